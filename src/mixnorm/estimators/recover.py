@@ -1,0 +1,77 @@
+"""Recovery with no parameters: the estimator and its strength are chosen on held-out data."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from os import PathLike
+from typing import Any
+
+from mixnorm.arrays import positive, whole
+from mixnorm.estimators.recovery import Recovery
+from mixnorm.measurements import ColumnSketch, DenseMeasurements, Entries, Measurements
+
+
+def recover(
+    data: Measurements,
+    *,
+    seed: int = 0,
+    max_time: float | None = None,
+    client: Any = None,
+    memory: int | str | None = None,
+    checkpoint: str | PathLike[str] | None = None,
+) -> Recovery:
+    """Estimate the matrix behind `data`, knowing neither its rank nor its norm.
+
+    `seed` draws the hold-out. After about `max_time` seconds the best estimate so far is returned
+    and marked `timed_out`. For sketches, `client` is a Dask client to run on, `memory` the budget
+    for cached projections, and `checkpoint` a file from which a killed run resumes.
+    """
+    seed = whole("seed", seed, 0)
+    if max_time is not None:
+        max_time = positive("max_time", max_time)
+    if not isinstance(data, ColumnSketch | Entries | DenseMeasurements):
+        raise TypeError(
+            f"recover needs a ColumnSketch, Entries or DenseMeasurements, not {type(data).__name__}"
+        )
+    if not isinstance(data, ColumnSketch):
+        for name, value in {"client": client, "memory": memory, "checkpoint": checkpoint}.items():
+            if value is not None:
+                raise ValueError(f"{name} applies only to sketches, not to {type(data).__name__}")
+
+    # Each branch imports its own estimator, so that none waits for the others to load.
+    if isinstance(data, ColumnSketch):
+        from mixnorm.estimators.sketched import recover_sketch
+
+        found = recover_sketch(
+            data, seed=seed, max_time=max_time, client=client, memory=memory, checkpoint=checkpoint
+        )
+    elif isinstance(data, Entries):
+        from mixnorm.estimators.completion import recover_entries
+
+        found = recover_entries(data, seed=seed, max_time=max_time)
+    else:
+        from mixnorm.estimators.dense import recover_dense
+
+        found = recover_dense(data, seed=seed, max_time=max_time)
+    return replace(found, source=type(data).__name__)
+
+
+def fill_columns(found: Recovery, data: Measurements) -> Recovery:
+    """The recovery of new columns under the model in `found`; see `Recovery.fill`."""
+    if not isinstance(data, ColumnSketch | Entries):
+        raise TypeError(f"fill needs a ColumnSketch or Entries, not {type(data).__name__}")
+    if found.source and type(data).__name__ != found.source:
+        raise ValueError(
+            f"this recovery came from {found.source} and cannot fill from {type(data).__name__}"
+        )
+    if data.shape[0] != found.shape[0]:
+        raise ValueError(
+            f"the new columns have {data.shape[0]} rows, but the recovery has {found.shape[0]}"
+        )
+    if isinstance(data, ColumnSketch):
+        from mixnorm.estimators.sketched import fill_sketch
+
+        return fill_sketch(found, data)
+    from mixnorm.estimators.completion import fill_entries
+
+    return fill_entries(found, data)
