@@ -1,0 +1,3 @@
+cores: all
+rerun-incomplete: true
+show-failed-logs: true

@@ -1,0 +1,126 @@
+"""The look that all figures share, and saving them so that equal data gives equal bytes."""
+
+import textwrap
+from pathlib import Path
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
+
+from mixnorm.storage import atomic_path
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart.
+BLUE, VERMILION, GREEN, ORANGE = "#0072B2", "#D55E00", "#009E73", "#E69F00"
+PURPLE, SKY, GREY, BLACK = "#CC79A7", "#56B4E9", "#777777", "#000000"
+
+STYLE: dict[str, dict[str, Any]] = {
+    "mixed norm": {"color": BLUE, "marker": "o"},
+    "max norm": {"color": VERMILION, "marker": "s"},
+    "nuclear norm": {"color": GREEN, "marker": "^"},
+    "AltGDmin": {"color": ORANGE, "marker": "D"},
+    "AltMin": {"color": PURPLE, "marker": "v"},
+    "least squares": {"color": GREY, "marker": "x"},
+    "recover": {"color": SKY, "marker": "P"},
+    "baseline": {"color": GREY, "marker": "."},
+    "truth": {"color": BLACK, "marker": ""},
+    "factored": {"color": BLUE, "marker": "o"},
+    "ADMM": {"color": PURPLE, "marker": "s"},
+    "SDP": {"color": ORANGE, "marker": "^"},
+    "Algorithm 1 as printed": {"color": VERMILION, "marker": "x"},
+}
+
+# For series that are not methods, such as ranks or shapes.
+SERIES: list[dict[str, Any]] = [
+    {"color": color, "marker": marker}
+    for color, marker in zip(
+        (BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY), "os^DvP", strict=True
+    )
+]
+
+_PANEL_INCHES = (4.6, 3.6)
+_METADATA: dict[str, dict[str, None]] = {
+    ".png": {"Software": None},
+    ".pdf": {"CreationDate": None, "Creator": None, "Producer": None},
+}
+
+mpl.rcParams.update(
+    {
+        "font.size": 9.5,
+        "axes.titlesize": 10,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "figure.titlesize": 12,
+        "figure.titleweight": "bold",
+        "legend.frameon": False,
+        "legend.fontsize": 8.5,
+        "lines.markersize": 4.5,
+        "image.cmap": "viridis",
+        "savefig.dpi": 150,
+    }
+)
+
+
+def new_figure(
+    rows: int = 1,
+    columns: int = 1,
+    *,
+    panel: tuple[float, float] = _PANEL_INCHES,
+    **options: Any,
+) -> tuple[Figure, list[Axes]]:
+    """A figure and its panels, row by row. `options` go to `Figure.subplots`."""
+    size = (max(panel[0] * columns, 6.4), panel[1] * rows + 0.9)
+    figure = Figure(figsize=size, layout="constrained")
+    return figure, list(figure.subplots(rows, columns, squeeze=False, **options).flat)
+
+
+def headline(figure: Figure, finding: str, caption: str = "") -> None:
+    """Put the finding above the panels and the caption below, both wrapped to the width."""
+    inches = figure.get_figwidth()
+    figure.suptitle(textwrap.fill(finding, int(9.3 * inches)))
+    if caption:
+        wrapped = textwrap.fill(caption, int(15.5 * inches))
+        figure.supxlabel(wrapped, fontsize=8.5, color="#444444", x=0.01, ha="left")
+
+
+def draw_spread(
+    ax: Axes, table: pd.DataFrame, x: str, y: str, label: str, **style: Any
+) -> None:
+    """The median of `y` at each `x`, in a band from the 10th to the 90th percentile of trials.
+
+    The style defaults to that of the method called `label`.
+    """
+    style = style or STYLE[label]
+    spread = table.groupby(x)[y].quantile(np.array([0.1, 0.5, 0.9])).unstack()
+    ax.plot(spread.index, spread[0.5], label=label, **style)
+    ax.fill_between(
+        spread.index, spread[0.1], spread[0.9], color=style["color"], alpha=0.18, lw=0
+    )
+
+
+def draw_power_law(
+    ax: Axes, x: ArrayLike, through: tuple[float, float], exponent: float, label: str
+) -> None:
+    """A dashed line y ~ x^exponent through one point."""
+    points = np.unique(np.asarray(x, dtype=float))
+    ax.plot(
+        points, through[1] * (points / through[0]) ** exponent, "k--", lw=1, label=label
+    )
+
+
+def log_axes(ax: Axes, ticks: ArrayLike) -> None:
+    """Make both axes logarithmic, with plain numbers at the x values that were run."""
+    points = np.unique(np.asarray(ticks, dtype=float))
+    ax.set(xscale="log", yscale="log")
+    ax.set_xticks(points, [f"{point:g}" for point in points])
+    ax.set_xticks([], minor=True)
+
+
+def save_figure(figure: Figure, path: Path) -> None:
+    with atomic_path(path) as temporary:
+        figure.savefig(
+            temporary, format=path.suffix[1:], metadata=_METADATA[path.suffix]
+        )

@@ -1,0 +1,164 @@
+"""Turns the declarations in each group's rules file into rules. See docs/workflow.md."""
+
+import json
+from pathlib import Path
+
+from mixnorm.studies.settings import ConfigError, load_settings
+from mixnorm.studies.sources import source_files
+
+try:
+    RUN, GROUPS = load_settings(config, Path(workflow.basedir, "workflow"))
+except ConfigError as error:
+    raise WorkflowError(str(error)) from None
+
+# figures/, notebooks/ and docs/ are laid out as in the repository, so that a notebook finds its
+# tables by the same relative path before and after it is published.
+RESULTS = Path(RUN["results"], RUN["size"])
+CONFIG_COPY = f"{RESULTS}/figures/data/config.yaml"
+
+TARGETS = {name: [] for name in GROUPS}
+DRAWINGS = {}
+CLAIMS = []
+
+
+def table_path(name):
+    return f"{RESULTS}/figures/data/{name}.csv"
+
+
+def figure_paths(name):
+    return [f"{RESULTS}/figures/{name}.{suffix}" for suffix in ("png", "pdf")]
+
+
+def add_rule(
+    name,
+    function,
+    outputs,
+    inputs=(),
+    settings=None,
+    split=None,
+    after=(),
+    minutes=2,
+    mem_mb=1000,
+    threads=1,
+    batch=None,
+):
+    """Add a rule that calls `function` ("module:name") through mixnorm.studies.step.
+
+    Each item of `inputs`, a path or a list of paths, becomes one positional argument. `split` maps
+    each wildcard to its values. `after` names files that must exist first but are not arguments.
+    On a cluster, jobs with the same `batch` share an allocation.
+    """
+    split = split or {}
+    step_module = f"mixnorm.studies.{function.partition(':')[0]}"
+
+    def describe_call(wildcards):
+        chosen = {
+            key: next(value for value in values if str(value) == wildcards[key])
+            for key, values in split.items()
+        }
+        call = {
+            "function": f"mixnorm.studies.{function}",
+            "name": [name, *map(str, chosen.values())],
+            "seed": RUN["seed"],
+            "inputs": [
+                [path.format(**chosen) for path in item]
+                if isinstance(item, list)
+                else item.format(**chosen)
+                for item in inputs
+            ],
+            "settings": {**(settings or {}), **chosen},
+        }
+        return json.dumps(call)
+
+    rule:
+        name:
+            name
+        input:
+            data=list(flatten(list(inputs))),
+            after=list(after),
+            code=source_files("mixnorm.studies.step", step_module),
+        output:
+            outputs,
+        log:
+            f"{RESULTS}/logs/{job_pattern(name, split)}.log",
+        params:
+            call=describe_call,
+        threads: threads
+        resources:
+            runtime=minutes,
+            mem_mb=mem_mb,
+        group:
+            batch
+        conda:
+            "../../environment.yml"
+        shell:
+            "python -m mixnorm.studies.step {params.call:q} {output:q} > {log:q} 2>&1"
+
+
+def job_pattern(name, split):
+    return "/".join([name, *(f"{key}={{{key}}}" for key in split)])
+
+
+class Group:
+    """One rules file's studies. Functions are named "module:function" within studies/<name>/."""
+
+    def __init__(self, name):
+        self.name = name
+        self.settings = GROUPS[name]
+        self.targets = TARGETS[name]
+
+    def step(self, name, function, suffix=".npz", split=None, **options):
+        """Make one intermediate file per combination of `split`; return their path pattern."""
+        pattern = f"{RESULTS}/steps/{job_pattern(name, split or {})}{suffix}"
+        add_rule(name, f"{self.name}.{function}", [pattern], split=split, **options)
+        return pattern
+
+    def table(self, name, function, split=None, **options):
+        """Make a published tidy table, from one job per combination of `split`; return its path."""
+        path = table_path(name)
+        if split:
+            pattern = self.step(f"rows_{name}", function, ".csv", split, **options)
+            parts = expand(pattern, **split)
+            add_rule(f"table_{name}", "tables:unchanged", [path], [parts], batch="small")
+        else:
+            add_rule(f"table_{name}", f"{self.name}.{function}", [path], **options)
+        self.targets.append(path)
+        return path
+
+    def figure(self, name, function, tables):
+        """Draw a figure, as PNG and PDF, from the named tables and nothing else."""
+        DRAWINGS[name] = {"function": f"{self.name}.{function}", "tables": tables}
+        add_rule(
+            f"figure_{name}",
+            f"{self.name}.{function}",
+            figure_paths(name),
+            [table_path(table) for table in tables],
+            after=[ancient(CONFIG_COPY)],
+            batch="small",
+        )
+        self.targets.extend(figure_paths(name))
+
+    def claims(self, name, function, tables):
+        """Add the `Claim`s that `function` derives from the named tables to the ledger."""
+        inputs = [table_path(table) for table in tables]
+        path = self.step(f"claims_{name}", function, ".csv", inputs=inputs, batch="small")
+        CLAIMS.append(path)
+        self.targets.append(path)
+
+    def notebook(self, name, also=()):
+        """Execute workflow/notebooks/<name>.py after all that the group has declared so far.
+
+        `also` names other tables that it reads, such as "claims", the whole ledger.
+        """
+        path = f"{RESULTS}/notebooks/{name}.ipynb"
+        source = f"workflow/notebooks/{name}.py"
+        add_rule(
+            f"notebook_{name}",
+            "notebooks:execute",
+            [path],
+            [source],
+            settings={"folder": f"{RESULTS}/notebooks"},
+            after=[*self.targets, *map(table_path, also), *source_files(Path(source))],
+            batch="notebooks",
+        )
+        self.targets.append(path)

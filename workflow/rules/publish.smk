@@ -1,0 +1,75 @@
+"""What spans the groups: their targets, the config's copy, the ledger, `publish` and `redraw`."""
+
+LEDGER = [table_path("claims"), f"{RESULTS}/docs/claims.md"] if CLAIMS else []
+
+
+def everything():
+    return [CONFIG_COPY, *flatten(list(TARGETS.values())), *LEDGER]
+
+
+for group_name, group_targets in TARGETS.items():
+
+    rule:
+        name:
+            group_name
+        input:
+            CONFIG_COPY,
+            group_targets,
+
+
+add_rule(
+    "config_copy",
+    "settings:as_yaml",
+    [CONFIG_COPY],
+    settings={"size": RUN["size"], "seed": RUN["seed"], "groups": GROUPS},
+)
+
+if CLAIMS:
+    add_rule("table_claims", "ledger:collect", [LEDGER[0]], [CLAIMS], batch="small")
+    add_rule("ledger", "ledger:as_markdown", [LEDGER[1]], [LEDGER[0]], batch="small")
+
+
+def files_to_publish(wildcards):
+    if Path(RUN["published"]).resolve() == Path.cwd() and (RUN["size"] != "full" or "only" in RUN):
+        raise WorkflowError(
+            "Only a whole full run is published: use `snakemake publish --config size=full`."
+        )
+    return [path for path in everything() if not path.startswith(f"{RESULTS}/steps/")]
+
+
+rule publish:
+    """Copy the full run's figures, tables, notebooks and ledger into the repository."""
+    localrule: True
+    input:
+        files_to_publish,
+    log:
+        f"{RESULTS}/logs/publish.log",
+    params:
+        results=str(RESULTS),
+        tree=RUN["published"],
+    resources:
+        runtime=2,
+        mem_mb=500,
+    conda:
+        "../../environment.yml"
+    shell:
+        "python -m mixnorm.studies.publish {params.results:q} {params.tree:q} {input:q} 2> {log:q}"
+
+
+rule redraw:
+    """Draw every figure again from the published tables, into <results>/redrawn/."""
+    localrule: True
+    log:
+        f"{RUN['results']}/redrawn/redraw.log",
+    params:
+        drawings=lambda wildcards: json.dumps(DRAWINGS),
+        tables=f"{RUN['published']}/figures/data",
+        folder=f"{RUN['results']}/redrawn",
+    resources:
+        runtime=5,
+        mem_mb=1000,
+    conda:
+        "../../environment.yml"
+    shell:
+        "python -m mixnorm.studies.redraw {params.drawings:q} {params.tables:q} {params.folder:q}"
+        " 2> {log:q}"
