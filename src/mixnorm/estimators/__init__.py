@@ -1,0 +1,1 @@
+"""What users call: checked arguments in, an estimate out."""

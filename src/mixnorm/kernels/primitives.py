@@ -1,0 +1,193 @@
+"""The small dense operations that kernels are made of.
+
+Each is one NumPy or LAPACK call when interpreted, and a register-blocked loop when compiled, where
+a BLAS call per column would cost more than the arithmetic. Arrays are C-contiguous; inputs may be
+float32, and sums are float64. Results go to `out`, so that a loop over columns allocates nothing.
+"""
+
+import numpy as np
+from scipy.linalg.lapack import dpotrf, dpotrs
+
+from mixnorm.arrays import Array
+from mixnorm.kernels import kernel, primitive
+
+
+def _dot(a: Array, b: Array) -> float:
+    total = 0.0
+    for i in range(len(a)):
+        total += a[i] * b[i]
+    return total
+
+
+@primitive(_dot)
+def dot(a: Array, b: Array) -> float:
+    return float(a @ b)
+
+
+@kernel
+def _inner_tile(left: Array, right: Array, a: int, b: int, out: Array) -> None:
+    """A 4 x 2 tile of `inner`; at an edge the last row is repeated."""
+    last_a, last_b = left.shape[0] - 1, right.shape[0] - 1
+    a1, a2, a3, b1 = min(a + 1, last_a), min(a + 2, last_a), min(a + 3, last_a), min(b + 1, last_b)
+    s00 = s01 = s10 = s11 = s20 = s21 = s30 = s31 = 0.0
+    for i in range(left.shape[1]):
+        r0, r1 = np.float64(right[b, i]), np.float64(right[b1, i])
+        s00 += left[a, i] * r0
+        s01 += left[a, i] * r1
+        s10 += left[a1, i] * r0
+        s11 += left[a1, i] * r1
+        s20 += left[a2, i] * r0
+        s21 += left[a2, i] * r1
+        s30 += left[a3, i] * r0
+        s31 += left[a3, i] * r1
+    out[a, b], out[a, b1], out[a1, b], out[a1, b1] = s00, s01, s10, s11
+    out[a2, b], out[a2, b1], out[a3, b], out[a3, b1] = s20, s21, s30, s31
+
+
+def _inner(left: Array, right: Array, out: Array) -> None:
+    for a in range(0, left.shape[0], 4):
+        for b in range(0, right.shape[0], 2):
+            _inner_tile(left, right, a, b, out)
+
+
+@primitive(_inner)
+def inner(left: Array, right: Array, out: Array) -> None:
+    """out = left @ right.T; `inner(A_j, U.T, B)` projects a factor."""
+    np.matmul(left, right.T, out=out)
+
+
+def _gram(rows: Array, out: Array) -> None:
+    size = rows.shape[0]
+    for a in range(0, size, 4):
+        for b in range(0, min(a + 4, size), 2):
+            _inner_tile(rows, rows, a, b, out)
+    for a in range(size):
+        for b in range(a):
+            out[b, a] = out[a, b]
+
+
+@primitive(_gram)
+def gram(rows: Array, out: Array) -> None:
+    """out = rows @ rows.T"""
+    np.matmul(rows, rows.T, out=out)
+
+
+def _apply(matrix: Array, vector: Array, out: Array) -> None:
+    for a in range(matrix.shape[0]):
+        total = 0.0
+        for i in range(matrix.shape[1]):
+            total += matrix[a, i] * vector[i]
+        out[a] = total
+
+
+@primitive(_apply)
+def apply(matrix: Array, vector: Array, out: Array) -> None:
+    """out = matrix @ vector"""
+    np.matmul(matrix, vector, out=out)
+
+
+def _combine(weights: Array, rows: Array, out: Array) -> None:
+    count, width = rows.shape
+    for i in range(width):
+        out[i] = 0.0
+    for a in range(0, count - 3, 4):
+        w0, w1, w2, w3 = weights[a], weights[a + 1], weights[a + 2], weights[a + 3]
+        for i in range(width):
+            out[i] += (
+                w0 * rows[a, i] + w1 * rows[a + 1, i] + w2 * rows[a + 2, i] + w3 * rows[a + 3, i]
+            )
+    for a in range(count - count % 4, count):
+        weight = weights[a]
+        for i in range(width):
+            out[i] += weight * rows[a, i]
+
+
+@primitive(_combine)
+def combine(weights: Array, rows: Array, out: Array) -> None:
+    """out = weights @ rows; `combine(r, A_j, g)` pulls a residual back."""
+    np.matmul(weights, rows, out=out)
+
+
+def _add_outer(a: Array, b: Array, out: Array) -> None:
+    for row in range(len(a)):
+        weight = a[row]
+        for i in range(len(b)):
+            out[row, i] += weight * b[i]
+
+
+@primitive(_add_outer)
+def add_outer(a: Array, b: Array, out: Array) -> None:
+    """out += a b^T"""
+    out += a[:, None] * b
+
+
+def _cholesky(matrix: Array, shift: Array, out: Array) -> bool:
+    size = matrix.shape[0]
+    for a in range(size):
+        pivot = matrix[a, a] + shift[a]
+        for i in range(a):
+            pivot -= out[a, i] * out[a, i]
+        if not pivot > 0.0:
+            return False
+        out[a, a] = np.sqrt(pivot)
+        scale = 1.0 / out[a, a]
+        for b in range(a + 1, size):
+            total = matrix[b, a]
+            for i in range(a):
+                total -= out[b, i] * out[a, i]
+            out[b, a] = total * scale
+    return True
+
+
+@primitive(_cholesky)
+def cholesky(matrix: Array, shift: Array, out: Array) -> bool:
+    """The lower triangle of `out` factors matrix + diag(shift); False unless positive definite."""
+    out[:], failure = dpotrf(matrix + np.diag(shift), lower=True)
+    return not failure
+
+
+def _cholesky_solve(factor: Array, vector: Array, out: Array) -> None:
+    size = len(vector)
+    for a in range(size):
+        total = vector[a]
+        for i in range(a):
+            total -= factor[a, i] * out[i]
+        out[a] = total / factor[a, a]
+    for a in range(size - 1, -1, -1):
+        solved = out[a] / factor[a, a]
+        out[a] = solved
+        for i in range(a):
+            out[i] -= factor[a, i] * solved
+
+
+@primitive(_cholesky_solve)
+def cholesky_solve(factor: Array, vector: Array, out: Array) -> None:
+    """out = (factor factor^T)^-1 vector; `out` may be `vector`."""
+    out[:] = dpotrs(factor, vector, lower=True)[0]
+
+
+def _look_up(table: Array, indices: Array, out: Array) -> None:
+    for a in range(out.shape[0]):
+        for i in range(out.shape[1]):
+            out[a, i] = table[indices[a, i]]
+
+
+@primitive(_look_up)
+def look_up(table: Array, indices: Array, out: Array) -> None:
+    """out = table[indices], for as many leading columns of `indices` as `out` has."""
+    np.take(table, indices[:, : out.shape[1]], out=out, mode="wrap")
+
+
+def _paired_dots(left: Array, right: Array, rows: Array, cols: Array, out: Array) -> None:
+    for n in range(len(out)):
+        row, col = rows[n], cols[n]
+        total = 0.0
+        for i in range(left.shape[1]):
+            total += left[row, i] * right[col, i]
+        out[n] = total
+
+
+@primitive(_paired_dots)
+def paired_dots(left: Array, right: Array, rows: Array, cols: Array, out: Array) -> None:
+    """out = (left @ right.T)[rows, cols]"""
+    np.einsum("ij,ij->i", left[rows], right[cols], out=out)

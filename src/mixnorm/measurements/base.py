@@ -1,0 +1,74 @@
+"""The interface through which solvers see any kind of measurement."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Self
+
+import numpy as np
+
+from mixnorm.arrays import Array
+from mixnorm.threads import own_threads
+
+
+class Measurements(ABC):
+    """n numbers `values` = A(M) + noise, where M has this `shape` and A is linear."""
+
+    shape: tuple[int, int]
+
+    @property
+    @abstractmethod
+    def values(self) -> Array:
+        """The n measurements, flat, in the order that `forward` and `adjoint` use."""
+
+    @property
+    def count(self) -> int:
+        return len(self.values)
+
+    @abstractmethod
+    def forward(self, matrix: Array) -> Array:
+        """A(M)"""
+
+    def forward_factors(self, left: Array, right: Array) -> Array:
+        """A(left @ right.T)"""
+        return self.forward(left @ right.T)
+
+    @abstractmethod
+    def adjoint(self, weights: Array) -> Any:
+        """A*(z) = sum_k z_k A_k, as a d1 x d2 array; a SciPy sparse one for `Entries`."""
+
+    @abstractmethod
+    def design_matrix(self) -> Any:
+        """The n x (d1 d2) matrix, dense or sparse, that maps `M.ravel()` to A(M)."""
+
+    @abstractmethod
+    def energies(self) -> tuple[Array, Array]:
+        """Row sums and column sums of sum_k A_k^2 (entrywise): how strongly each is measured."""
+
+    @abstractmethod
+    def with_values(self, values: Array) -> Self:
+        """The same A with other measurements."""
+
+    @abstractmethod
+    def subset(self, keep: Array) -> Self:
+        """The measurements at which the boolean vector `keep` is true."""
+
+    def split(self, fraction: float, seed: int = 0) -> tuple[Self, Self]:
+        """(training, held out), with about `fraction` of the measurements held out at random."""
+        held = np.zeros(self.count, dtype=bool)
+        size = max(1, round(fraction * self.count))
+        held[np.random.default_rng(seed).choice(self.count, size, replace=False)] = True
+        return self.subset(~held), self.subset(held)
+
+    @contextmanager
+    def running(self, client: Any = None, memory: float | None = None) -> Iterator[Self]:
+        """These measurements, set up for many passes."""
+        if client is not None or memory is not None:
+            raise ValueError(
+                f"client and memory apply to a ColumnSketch, not to {type(self).__name__}"
+            )
+        with own_threads():
+            yield self
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {self.count} measurements of a {self.shape} matrix>"

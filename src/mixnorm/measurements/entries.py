@@ -1,0 +1,94 @@
+"""Measurements of single entries: matrix completion."""
+
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from mixnorm.arrays import Array, index_array, real_array, whole
+from mixnorm.kernels import choose
+from mixnorm.kernels.primitives import paired_dots
+from mixnorm.measurements.base import Measurements
+
+MAX_SIDE = 100_000_000
+_PRODUCTS_PER_COLUMN = 2_000  # NumPy gathers this many in the time of one interpreted column
+
+
+def product_entries(left: Array, right: Array, rows: Any, cols: Any) -> Array:
+    """(left @ right.T)[rows, cols], without forming the product; the indices broadcast."""
+    rows, cols = index_array("rows", rows, len(left)), index_array("cols", cols, len(right))
+    if rows.ndim == cols.ndim == 1 and 1 not in (len(rows), len(cols)) and len(rows) != len(cols):
+        raise ValueError(f"rows has {len(rows)} positions but cols has {len(cols)}")
+    rows, cols = np.broadcast_arrays(rows, cols)
+    return _gather(left, right, rows.flatten(), cols.flatten()).reshape(rows.shape)
+
+
+def _gather(left: Array, right: Array, rows: Array, cols: Array) -> Array:
+    out = np.empty(len(rows))
+    run = choose(paired_dots, len(rows) * left.shape[1] / _PRODUCTS_PER_COLUMN)
+    run(np.ascontiguousarray(left), np.ascontiguousarray(right), rows, cols, out)
+    return out
+
+
+class Entries(Measurements):
+    """values[k] = M[rows[k], cols[k]] + noise. A repeated position is a repeated measurement."""
+
+    def __init__(self, rows: Any, cols: Any, values: Any, shape: tuple[int, int]) -> None:
+        if np.shape(shape) != (2,):
+            raise ValueError(f"shape must be (rows, columns), not {shape!r}")
+        self.shape = (whole("shape[0]", shape[0]), whole("shape[1]", shape[1]))
+        if max(self.shape) > MAX_SIDE:
+            raise ValueError(f"shape {self.shape} is past the limit of {MAX_SIDE:,} a side")
+        self.rows = index_array("rows", rows, self.shape[0])
+        self.cols = index_array("cols", cols, self.shape[1])
+        self.y = real_array("values", values, 1)
+        if not self.rows.shape == self.cols.shape == self.y.shape:
+            raise ValueError(
+                "rows, cols and values must be vectors of one length, but their shapes are "
+                f"{self.rows.shape}, {self.cols.shape} and {self.y.shape}"
+            )
+
+    @property
+    def values(self) -> Array:
+        return self.y
+
+    @cached_property
+    def by_column(self) -> tuple[Array, Array, Array]:
+        """(order, starts, rows[order]): column j is `order[starts[j] : starts[j + 1]]`."""
+        # SciPy's conversion is a counting sort, linear in the number of entries.
+        numbers = np.arange(self.count)
+        grouped = sparse.csr_array(
+            (np.ones(self.count, dtype=bool), (self.cols, numbers)), (self.shape[1], self.count)
+        )
+        return grouped.indices, grouped.indptr, self.rows[grouped.indices]
+
+    def forward(self, matrix: Array) -> Array:
+        return matrix[self.rows, self.cols]
+
+    def forward_factors(self, left: Array, right: Array) -> Array:
+        return _gather(left, right, self.rows, self.cols)
+
+    def adjoint(self, weights: Array) -> sparse.csc_array:
+        order, starts, rows = self.by_column
+        # The copy protects the cached pattern: SciPy merges repeats in place on some operations.
+        return sparse.csc_array((weights[order], rows, starts), shape=self.shape, copy=True)
+
+    def design_matrix(self) -> sparse.csr_array:
+        cells = self.rows * self.shape[1] + self.cols
+        return sparse.csr_array(
+            (np.ones(self.count), (np.arange(self.count), cells)),
+            shape=(self.count, self.shape[0] * self.shape[1]),
+        )
+
+    def energies(self) -> tuple[Array, Array]:
+        return (
+            np.bincount(self.rows, minlength=self.shape[0]).astype(float),
+            np.bincount(self.cols, minlength=self.shape[1]).astype(float),
+        )
+
+    def with_values(self, values: Array) -> Self:
+        return type(self)(self.rows, self.cols, values, self.shape)
+
+    def subset(self, keep: Array) -> Self:
+        return type(self)(self.rows[keep], self.cols[keep], self.y[keep], self.shape)

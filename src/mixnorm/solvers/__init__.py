@@ -1,0 +1,1 @@
+"""Algorithms. Each returns a `Fit` whose gap comes from our own certificate."""
