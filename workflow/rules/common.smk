@@ -45,7 +45,8 @@ def add_rule(
     """Add a rule that calls `function` ("module:name") through mixnorm.studies.step.
 
     Each item of `inputs`, a path or a list of paths, becomes one positional argument. `split` maps
-    each wildcard to its values. `after` names files that must exist first but are not arguments.
+    each wildcard to a list of values, or to a dict from values to their own further settings.
+    `after` names files that must exist first but are not arguments.
     On a cluster, jobs with the same `batch` share an allocation.
     """
     split = split or {}
@@ -56,6 +57,10 @@ def add_rule(
             key: next(value for value in values if str(value) == wildcards[key])
             for key, values in split.items()
         }
+        attached = {}
+        for key, value in chosen.items():
+            if isinstance(split[key], dict):
+                attached |= split[key][value]
         call = {
             "function": f"mixnorm.studies.{function}",
             "name": [name, *map(str, chosen.values())],
@@ -66,7 +71,7 @@ def add_rule(
                 else item.format(**chosen)
                 for item in inputs
             ],
-            "settings": {**(settings or {}), **chosen},
+            "settings": {**(settings or {}), **attached, **chosen},
         }
         return json.dumps(call)
 
@@ -89,6 +94,8 @@ def add_rule(
             mem_mb=mem_mb,
         group:
             batch
+        message:
+            job_pattern(name, split).replace("{", "{wildcards.")
         conda:
             "../../environment.yml"
         shell:
@@ -118,7 +125,7 @@ class Group:
         path = table_path(name)
         if split:
             pattern = self.step(f"rows_{name}", function, ".csv", split, **options)
-            parts = expand(pattern, **split)
+            parts = expand(pattern, **{key: list(values) for key, values in split.items()})
             add_rule(f"table_{name}", "tables:unchanged", [path], [parts], batch="small")
         else:
             add_rule(f"table_{name}", f"{self.name}.{function}", [path], **options)

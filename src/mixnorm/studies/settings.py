@@ -1,6 +1,7 @@
 """Load the workflow's configuration and check it against its schemas before any job starts."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 

@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
-_PACKAGE = Path(__file__).parents[1]
+import mixnorm
+
+_PACKAGE = Path(mixnorm.__file__).parent
 
 
 def source_files(*starts: str | Path) -> list[str]:
@@ -39,14 +41,27 @@ def _file_of(module: str) -> Path | None:
 @cache
 def _imported_files(path: Path) -> list[Path]:
     if path == _PACKAGE / "__init__.py":
-        return [file for file in _PACKAGE.rglob("*.py") if "studies" not in file.parts]
-    return [file for name in _imported_names(path) if (file := _file_of(name))]
+        return []  # its lazy names are followed where they are used
+    if path == _PACKAGE / "theory" / "__init__.py":
+        return list(path.parent.glob("*.py"))  # it re-exports whatever its folder holds
+    names = (_home_of(name) for name in _used_names(path))
+    return [file for name in names if (file := _file_of(name))]
 
 
-def _imported_names(path: Path) -> Iterator[str]:
+def _home_of(name: str) -> str:
+    """The module behind a public name such as mixnorm.solve; any other name as it is."""
+    home = mixnorm._HOME.get(name.removeprefix("mixnorm."))
+    return f"mixnorm.{home}" if home and name.startswith("mixnorm.") else name
+
+
+def _used_names(path: Path) -> Iterator[str]:
+    """Dotted names that the file imports, in functions too, or takes from `mixnorm` or `mn`."""
     for node in ast.walk(ast.parse(path.read_bytes(), path)):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and node.module:
-            yield node.module
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+        match node:
+            case ast.Import(names=aliases):
+                yield from (alias.name for alias in aliases)
+            case ast.ImportFrom(module=str(module), names=aliases):
+                yield module
+                yield from (f"{module}.{alias.name}" for alias in aliases)
+            case ast.Attribute(value=ast.Name(id="mn" | "mixnorm"), attr=attribute):
+                yield f"mixnorm.{attribute}"

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from mixnorm.kernels import prefer_compiled
 from mixnorm.storage import atomic_path
 from mixnorm.studies.seeds import Seeds
 from mixnorm.studies.tables import read_table, write_table
@@ -56,4 +57,5 @@ def _save(result: Any, path: Path) -> None:
 
 if __name__ == "__main__":
     print(sys.argv[1], flush=True)
+    prefer_compiled()
     run(json.loads(sys.argv[1]), [Path(path) for path in sys.argv[2:]])
