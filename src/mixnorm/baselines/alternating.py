@@ -1,0 +1,218 @@
+"""AltGDmin and alternating minimisation (Nayer and Vaswani) for column sketches.
+
+Both write M = U V' with orthonormal U, start U from a spectral estimate, and fit each
+row of V exactly. They differ in the update of U: one gradient step, or least squares.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from sklearn.utils.extmath import randomized_svd
+
+from mixnorm.arrays import Array, positive, whole
+from mixnorm.baselines.estimate import Estimate
+from mixnorm.baselines.least_squares import stacked_mean
+from mixnorm.baselines.stacked import Stacked
+from mixnorm.measurements import ColumnSketch
+
+EXACT_FIT = 1e-20  # a fraction of ||y||^2 that is rounding error
+HELD_OUT = 0.1
+PATIENCE = 2  # ranks tried beyond the best so far
+CONJUGATE_STEPS = 20
+
+
+@dataclass(frozen=True, eq=False)
+class _Iterate:
+    """An orthonormal U with the V that is best for it."""
+
+    basis: Array
+    projected: Array  # A_j U
+    inverse_gram: Array  # of each A_j U
+    right: Array
+    residual: Array
+    objective: float
+
+
+_Update = Callable[[Stacked, _Iterate], _Iterate]
+
+
+def altgdmin(
+    data: ColumnSketch,
+    rank: int | None = None,
+    centre: bool = False,
+    *,
+    tol: float = 1e-4,
+    max_iterations: int = 1000,
+    seed: int = 0,
+) -> Estimate:
+    """Fit a rank-`rank` matrix, alternating one gradient step on U with least squares on V.
+
+    The published step is a constant over the top singular value squared, which is slow on
+    ill-conditioned matrices. Here the gradient is scaled by (V'V)^-1 and the step is searched.
+
+    `rank=None` chooses the rank on held-out measurements. `centre` first removes the
+    least-squares mean column. It stops when an iteration lowers the objective by less than the
+    fraction `tol`. `seed` fixes the hold-out and the randomised SVD of the start.
+    """
+    return _estimate(data, rank, _Method(_gradient_step, centre, tol, max_iterations, seed))
+
+
+def altmin(
+    data: ColumnSketch,
+    rank: int | None = None,
+    centre: bool = False,
+    *,
+    tol: float = 1e-4,
+    max_iterations: int = 300,
+    seed: int = 0,
+) -> Estimate:
+    """Fit a rank-`rank` matrix by least squares on U and V in turn. Options as for `altgdmin`."""
+    return _estimate(data, rank, _Method(_least_squares_step, centre, tol, max_iterations, seed))
+
+
+@dataclass(frozen=True)
+class _Method:
+    update: _Update
+    centre: bool
+    tol: float
+    max_iterations: int
+    seed: int
+
+    def fit(self, stacked: Stacked, rank: int) -> Estimate:
+        floor = EXACT_FIT * float(np.sum(stacked.y**2))
+        if self.centre:
+            mean = stacked_mean(stacked)[:, None]
+            stacked = replace(stacked, y=stacked.y - stacked.project(mean)[..., 0])
+        start = _spectral_start(stacked, rank, self.seed)
+        iterate = _fit_columns(stacked, start, stacked.project(start))
+        iterations, settled = 0, iterate.objective <= floor
+        while not settled and iterations < self.max_iterations:
+            before, iterate = iterate.objective, self.update(stacked, iterate)
+            iterations += 1
+            settled = iterate.objective <= floor or iterate.objective > (1 - self.tol) * before
+        left, right = iterate.basis, iterate.right
+        if self.centre:
+            left, right = np.hstack([left, mean]), np.hstack([right, np.ones((len(right), 1))])
+        return Estimate(left, right, rank, iterate.objective, iterations, settled)
+
+
+def _estimate(data: ColumnSketch, rank: int | None, method: _Method) -> Estimate:
+    positive("tol", method.tol)
+    whole("max_iterations", method.max_iterations, 1)
+    stacked = Stacked.of(data)
+    rank = _held_out_rank(data, stacked, method) if rank is None else whole("rank", rank, 1)
+    if rank > min(data.shape):
+        raise ValueError(f"rank is {rank}, above the shorter side of a matrix of {data.shape}.")
+    return method.fit(stacked, rank)
+
+
+def _held_out_rank(data: ColumnSketch, stacked: Stacked, method: _Method) -> int:
+    """The rank that best predicts measurements which its fit did not see."""
+    hidden = data.split(HELD_OUT, method.seed)[1].mask
+    train = replace(stacked, y=np.where(hidden, 0.0, stacked.y), mask=stacked.mask & ~hidden)
+    held = replace(stacked, y=np.where(hidden, stacked.y, 0.0), mask=hidden)
+    rough = replace(method, tol=max(method.tol, 1e-3))
+    floor = 1e4 * EXACT_FIT * float(np.sum(held.y**2))
+    best_rank, best_error, worse = 1, np.inf, 0
+    for rank in _ranks(min(*data.shape, int(train.mask.sum(axis=1).max()))):
+        fit = rough.fit(train, rank)
+        error = float(np.sum((held.y - _apply(held.project(fit.left), fit.right)) ** 2))
+        worse += 1
+        if error < best_error:
+            best_rank, best_error, worse = rank, error, 0
+        if worse == PATIENCE or best_error <= floor:
+            break
+    return best_rank
+
+
+def _ranks(largest: int) -> Iterator[int]:
+    """Every rank up to 16, then steps of an eighth."""
+    rank = 1
+    while rank <= largest:
+        yield rank
+        rank += max(1, rank // 8)
+
+
+def _spectral_start(stacked: Stacked, rank: int, seed: int) -> Array:
+    """The top left singular vectors of the columns A_j' y_j / ||y_j||.
+
+    The published start drops large y instead, and fails more often when columns are uneven.
+    """
+    norms = np.linalg.norm(stacked.y, axis=1, keepdims=True)
+    directions = stacked.y / np.where(norms > 0, norms, 1)
+    columns = _apply(stacked.per_column().mT, directions).T
+    return randomized_svd(columns, rank, n_iter=7, random_state=seed)[0]
+
+
+def _apply(matrices: Array, vectors: Array) -> Array:
+    """matrices[j] @ vectors[j] for every j."""
+    return (matrices @ vectors[:, :, None])[..., 0]
+
+
+def _inverse(gram: Array, ridge: float = 1e-13) -> Array:
+    """Inverts Gram matrices; the ridge, a fraction of the trace, covers those that are singular."""
+    trace = np.trace(gram, axis1=-2, axis2=-1)[..., None, None]
+    return np.linalg.inv(gram + np.where(trace > 0, ridge * trace, 1.0) * np.eye(gram.shape[-1]))
+
+
+def _fit_columns(stacked: Stacked, basis: Array, projected: Array) -> _Iterate:
+    inverse_gram = _inverse(projected.mT @ projected, ridge=1e-8)
+    right, residual = np.zeros(inverse_gram.shape[:2]), stacked.y
+    for _ in range(2):  # the second round removes the ridge's bias
+        right += _apply(inverse_gram, _apply(projected.mT, residual))
+        residual = stacked.y - _apply(projected, right)
+    return _Iterate(basis, projected, inverse_gram, right, residual, float(np.sum(residual**2)))
+
+
+def _move(stacked: Stacked, iterate: _Iterate, change: Array, projected: Array) -> _Iterate:
+    """The iterate at U + change. `projected` is A_j @ change, so A is not read again."""
+    basis, triangle = np.linalg.qr(iterate.basis + change)
+    moved = (iterate.projected + projected).reshape(-1, len(triangle)) @ np.linalg.inv(triangle)
+    return _fit_columns(stacked, basis, moved.reshape(projected.shape))
+
+
+def _gradient_step(stacked: Stacked, iterate: _Iterate) -> _Iterate:
+    right = iterate.right
+    descent = stacked.pull_back(iterate.residual, right)
+    direction = descent @ _inverse(right.T @ right)
+    projected = stacked.project(direction)
+    response = _apply(projected, right)
+    slope, curvature = np.vdot(descent, direction), np.sum(response**2)
+    if curvature == 0:
+        return iterate
+    # Refitting V absorbs part of the response, so a longer step than the one for fixed V usually
+    # pays. The shorter one can never raise the objective.
+    overlap = _apply(iterate.projected.mT, response)
+    absorbed = np.vdot(overlap, _apply(iterate.inverse_gram, overlap))
+    for step in (slope / max(curvature - absorbed, 0.05 * curvature), slope / curvature):
+        moved = _move(stacked, iterate, step * direction, step * projected)
+        if moved.objective < iterate.objective - 0.5 * slope**2 / curvature:
+            break
+    return moved
+
+
+def _least_squares_step(stacked: Stacked, iterate: _Iterate) -> _Iterate:
+    """Least squares on U by conjugate gradients, preconditioned by (V'V)^-1.
+
+    Written out because it keeps A_j @ change as it goes, which saves a pass over A.
+    """
+    right, residual = iterate.right, iterate.residual
+    preconditioner = _inverse(right.T @ right)
+    change, direction = np.zeros_like(iterate.basis), np.zeros_like(iterate.basis)
+    projected_change = np.zeros_like(iterate.projected)
+    slopes: list[float] = []
+    for _ in range(CONJUGATE_STEPS):
+        descent = stacked.pull_back(residual, right)
+        scaled = descent @ preconditioner
+        slopes.append(float(np.vdot(descent, scaled)))
+        if slopes[-1] <= 1e-2 * slopes[0]:
+            break
+        direction = scaled + (slopes[-1] / slopes[-2] if len(slopes) > 1 else 0.0) * direction
+        projected = stacked.project(direction)
+        response = _apply(projected, right)
+        step = slopes[-1] / np.sum(response**2)
+        change += step * direction
+        projected_change += step * projected
+        residual = residual - step * response
+    return _move(stacked, iterate, change, projected_change)

@@ -1,0 +1,44 @@
+"""Least squares with no low-rank model: one fit per column, or one column for all."""
+
+import numpy as np
+from scipy.sparse.linalg import LinearOperator, lsqr
+
+from mixnorm.arrays import Array
+from mixnorm.baselines.stacked import Stacked
+from mixnorm.measurements import ColumnSketch
+
+BLOCK_ENTRIES = 2**20  # bounds the work space of the batched pseudo-inverse
+
+
+def column_least_squares(data: ColumnSketch) -> Array:
+    """The d1 x d2 matrix whose column j is the shortest minimiser of ||y_j - A_j m||^2."""
+    stacked = Stacked.of(data)
+    projections = stacked.per_column()
+    step = max(1, BLOCK_ENTRIES // projections[0].size)
+    columns = np.empty(data.shape[::-1])
+    for start in range(0, len(columns), step):
+        block = slice(start, start + step)
+        seen = projections[block] * stacked.mask[block, :, None]
+        columns[block] = (np.linalg.pinv(seen, rtol=None) @ stacked.y[block, :, None])[..., 0]
+    return columns.T
+
+
+def mean_column(data: ColumnSketch) -> Array:
+    """The shortest m that minimises sum_j ||y_j - A_j m||^2."""
+    return stacked_mean(Stacked.of(data))
+
+
+def stacked_mean(stacked: Stacked) -> Array:
+    """`mean_column` by LSQR: the stacked A is tall and well conditioned, so few passes do."""
+    mask, projections = stacked.mask.ravel(), stacked.projections
+    # LSQR's stopping test adds machine epsilon to a product of norms, so give it unit data.
+    gain, size = float(np.linalg.norm(projections)), float(np.linalg.norm(stacked.y))
+    if gain == 0 or size == 0:
+        return np.zeros(projections.shape[1])
+    design = LinearOperator(
+        projections.shape,
+        matvec=lambda column: mask * (projections @ column) / gain,
+        rmatvec=lambda residual: (mask * residual) @ projections / gain,
+        dtype=float,
+    )
+    return lsqr(design, stacked.y.ravel() / size, atol=1e-12, btol=1e-12)[0] * (size / gain)
