@@ -36,10 +36,10 @@ STYLE: dict[str, dict[str, Any]] = {
 # For series that are not methods, such as ranks or shapes.
 SERIES: list[dict[str, Any]] = [
     {"color": color, "marker": marker}
-    for color, marker in zip(
-        (BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY), "os^DvP", strict=True
-    )
+    for color, marker in zip((BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY), "os^DvP", strict=True)
 ]
+
+ERROR_LABEL = "Frobenius error (fraction of the true norm)"
 
 _PANEL_INCHES = (4.6, 3.6)
 _METADATA: dict[str, dict[str, None]] = {
@@ -86,9 +86,7 @@ def headline(figure: Figure, finding: str, caption: str = "") -> None:
         figure.supxlabel(wrapped, fontsize=8.5, color="#444444", x=0.01, ha="left")
 
 
-def draw_spread(
-    ax: Axes, table: pd.DataFrame, x: str, y: str, label: str, **style: Any
-) -> None:
+def draw_spread(ax: Axes, table: pd.DataFrame, x: str, y: str, label: str, **style: Any) -> None:
     """The median of `y` at each `x`, in a band from the 10th to the 90th percentile of trials.
 
     The style defaults to that of the method called `label`.
@@ -96,9 +94,19 @@ def draw_spread(
     style = style or STYLE[label]
     spread = table.groupby(x)[y].quantile(np.array([0.1, 0.5, 0.9])).unstack()
     ax.plot(spread.index, spread[0.5], label=label, **style)
-    ax.fill_between(
-        spread.index, spread[0.1], spread[0.9], color=style["color"], alpha=0.18, lw=0
+    ax.fill_between(spread.index, spread[0.1], spread[0.9], color=style["color"], alpha=0.18, lw=0)
+
+
+def spread_note(trials: pd.DataFrame) -> str:
+    """The caption for `draw_spread`, from the columns `trial` and `converged`."""
+    return (
+        f"Lines are medians of {trials['trial'].nunique()} trials and bands span 10 to 90%. "
+        f"{convergence_note(trials)}"
     )
+
+
+def convergence_note(trials: pd.DataFrame) -> str:
+    return f"{(~trials['converged']).sum()} of {len(trials):,} solves did not converge."
 
 
 def draw_power_law(
@@ -106,9 +114,7 @@ def draw_power_law(
 ) -> None:
     """A dashed line y ~ x^exponent through one point."""
     points = np.unique(np.asarray(x, dtype=float))
-    ax.plot(
-        points, through[1] * (points / through[0]) ** exponent, "k--", lw=1, label=label
-    )
+    ax.plot(points, through[1] * (points / through[0]) ** exponent, "k--", lw=1, label=label)
 
 
 def log_axes(ax: Axes, ticks: ArrayLike) -> None:
@@ -121,6 +127,4 @@ def log_axes(ax: Axes, ticks: ArrayLike) -> None:
 
 def save_figure(figure: Figure, path: Path) -> None:
     with atomic_path(path) as temporary:
-        figure.savefig(
-            temporary, format=path.suffix[1:], metadata=_METADATA[path.suffix]
-        )
+        figure.savefig(temporary, format=path.suffix[1:], metadata=_METADATA[path.suffix])

@@ -16,9 +16,7 @@ def with_spectrum(
 ) -> Array:
     """A matrix with these singular values and uniformly random singular subspaces."""
     values = np.asarray(singular_values, dtype=float)
-    left, right = (
-        np.linalg.qr(rng.standard_normal((side, values.size)))[0] for side in shape
-    )
+    left, right = (np.linalg.qr(rng.standard_normal((side, values.size)))[0] for side in shape)
     return np.asarray((left * values) @ right.T)
 
 
@@ -30,9 +28,7 @@ def low_rank(
     equal_columns: bool = True,
 ) -> Array:
     """A product of Gaussian factors, with columns of norm 1, or else of root-mean-square norm 1."""
-    matrix = rng.standard_normal((shape[0], rank)) @ rng.standard_normal(
-        (rank, shape[1])
-    )
+    matrix = rng.standard_normal((shape[0], rank)) @ rng.standard_normal((rank, shape[1]))
     norms = np.linalg.norm(matrix, axis=0)
     return np.asarray(matrix / (norms if equal_columns else np.sqrt(np.mean(norms**2))))
 
@@ -53,9 +49,7 @@ def largest_column(matrix: Array) -> float:
 
 def spikiness(matrix: Array) -> float:
     """mu = sqrt(d2) max_j ||m_j|| / ||M||_F, which is 1 for columns of equal norm."""
-    return float(
-        np.sqrt(matrix.shape[1]) * largest_column(matrix) / np.linalg.norm(matrix)
-    )
+    return float(np.sqrt(matrix.shape[1]) * largest_column(matrix) / np.linalg.norm(matrix))
 
 
 def relative_error(estimate: Array, truth: Array) -> float:
@@ -81,9 +75,7 @@ def draw_sketch(
     return _measured(design, truth, np.sum(truth**2) / columns, snr_db, rng)
 
 
-def draw_entries(
-    truth: Array, count: int, snr_db: float, rng: np.random.Generator
-) -> Entries:
+def draw_entries(truth: Array, count: int, snr_db: float, rng: np.random.Generator) -> Entries:
     """Entries drawn uniformly with replacement."""
     rows, columns = (rng.integers(side, size=count) for side in truth.shape)
     design = Entries(rows, cols=columns, values=np.zeros(count), shape=truth.shape)
@@ -94,9 +86,7 @@ def draw_dense(
     truth: Array, count: int, snr_db: float, rng: np.random.Generator
 ) -> DenseMeasurements:
     """Inner products with matrices of independent N(0, 1) entries."""
-    design = DenseMeasurements(
-        rng.standard_normal((count, *truth.shape)), np.zeros(count)
-    )
+    design = DenseMeasurements(rng.standard_normal((count, *truth.shape)), np.zeros(count))
     return _measured(design, truth, np.sum(truth**2), snr_db, rng)
 
 

@@ -48,18 +48,14 @@ def collect(claims: pd.DataFrame) -> pd.DataFrame:
     if not repeated.empty:
         raise ValueError(f"The ledger has two rows for {', '.join(repeated['claim'])}.")
     position = {paper.value: index for index, paper in enumerate(Paper)}
-    return claims.sort_values(
-        "paper", key=lambda papers: papers.map(position), kind="stable"
-    )
+    return claims.sort_values("paper", key=lambda papers: papers.map(position), kind="stable")
 
 
 def as_markdown(claims: pd.DataFrame) -> str:
     """The page docs/claims.md."""
     claims = claims.fillna("")
     counts = claims["verdict"].value_counts()
-    tally = "; ".join(
-        f"{verdict}: {counts[verdict]}" for verdict in Verdict if verdict in counts
-    )
+    tally = "; ".join(f"{verdict}: {counts[verdict]}" for verdict in Verdict if verdict in counts)
     lines = [
         "# Claims",
         "",
@@ -75,10 +71,7 @@ def as_markdown(claims: pd.DataFrame) -> str:
         _table_line(["---"] * claims.shape[1]),
     ]
     for row in claims.to_dict("records"):
-        cells = {
-            key: re.sub(r"([\\|*_<\[`])", r"\\\1", str(text))
-            for key, text in row.items()
-        }
+        cells = {key: re.sub(r"([\\|*_<\[`])", r"\\\1", str(text)) for key, text in row.items()}
         if row["figure"]:
             cells["figure"] = f"[{cells['figure']}](../figures/{row['figure']}.png)"
         lines.append(_table_line(list(cells.values())))

@@ -37,8 +37,6 @@ def execute(source: Path, *, folder: str) -> str:
         for output in cell.get("outputs", []):
             # A warning names a file of this machine, and a reader should not meet one anyway.
             if output.get("name") == "stderr":
-                raise RuntimeError(
-                    f"{source}, {cell.id} wrote to stderr:\n{output.text}"
-                )
+                raise RuntimeError(f"{source}, {cell.id} wrote to stderr:\n{output.text}")
     notebook.metadata = nbformat.from_dict({"kernelspec": _KERNEL})
     return f"{nbformat.writes(notebook)}\n"

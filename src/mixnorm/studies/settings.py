@@ -23,9 +23,7 @@ class ConfigError(ValueError):
     """A configuration that cannot be run; the message names the file and the key."""
 
 
-def load_settings(
-    config: Settings, folder: Path
-) -> tuple[Settings, dict[str, Settings]]:
+def load_settings(config: Settings, folder: Path) -> tuple[Settings, dict[str, Settings]]:
     """Return the run's own settings, and each chosen group's settings at the chosen size.
 
     The groups are the files in `folder`/config. A key of `config` that names one overrides
@@ -37,9 +35,7 @@ def load_settings(
     only = run.get("only", known)
     chosen = only.split(",") if isinstance(only, str) else only
     if unknown := sorted(set(chosen) - set(known)):
-        raise ConfigError(
-            f"only: no group is called {unknown[0]!r}. Groups: {', '.join(known)}."
-        )
+        raise ConfigError(f"only: no group is called {unknown[0]!r}. Groups: {', '.join(known)}.")
     groups = {}
     for name in sorted(set(chosen)):
         place = f"workflow/config/{name}.yaml"
@@ -79,12 +75,8 @@ def _overridden(base: Any, changes: Any) -> Any:
 
 
 def _validate(settings: Any, schema: Path, place: str) -> None:
-    error = jsonschema.exceptions.best_match(
-        _Validator(_read_yaml(schema)).iter_errors(settings)
-    )
+    error = jsonschema.exceptions.best_match(_Validator(_read_yaml(schema)).iter_errors(settings))
     if error is not None:
         key = ".".join(map(str, error.absolute_path))
         where = f"{place}, key {key}" if key else place
-        raise ConfigError(
-            f"Bad config in {where}, or in its override: {error.message}."
-        )
+        raise ConfigError(f"Bad config in {where}, or in its override: {error.message}.")

@@ -31,9 +31,7 @@ def fit_slope(x: ArrayLike, y: ArrayLike, confidence: float = 0.95) -> Slope:
         raise ValueError("A log-log slope needs positive, finite x and y.")
     log_x, log_y = np.log(points)
     if log_x.size < 3 or np.ptp(log_x) == 0:
-        raise ValueError(
-            "A slope with an interval needs three points, at two or more values of x."
-        )
+        raise ValueError("A slope with an interval needs three points, at two or more values of x.")
     centred = log_x - log_x.mean()
     weights = centred / (centred @ centred)
     slope = float(weights @ log_y)

@@ -13,9 +13,7 @@ _PACKAGE = Path(mixnorm.__file__).parent
 
 def source_files(*starts: str | Path) -> list[str]:
     """The files of `mixnorm` that these modules or scripts import, directly or not."""
-    pending = [
-        start if isinstance(start, Path) else _file_of(start) for start in starts
-    ]
+    pending = [start if isinstance(start, Path) else _file_of(start) for start in starts]
     if None in pending:
         raise ModuleNotFoundError(f"No source file for {starts[pending.index(None)]}")
     found: set[Path] = set()
@@ -24,9 +22,7 @@ def source_files(*starts: str | Path) -> list[str]:
         if path is not None and path not in found:
             found.add(path)
             pending.extend(_imported_files(path))
-    return sorted(
-        os.path.relpath(path) for path in found if path.is_relative_to(_PACKAGE)
-    )
+    return sorted(os.path.relpath(path) for path in found if path.is_relative_to(_PACKAGE))
 
 
 def _file_of(module: str) -> Path | None:

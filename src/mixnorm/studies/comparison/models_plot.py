@@ -1,0 +1,90 @@
+"""Section 1.3: who wins as the matrix changes, and spikiness against incoherence."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from mixnorm.studies.figures import (
+    ERROR_LABEL,
+    GREY,
+    SERIES,
+    draw_spread,
+    headline,
+    log_axes,
+    new_figure,
+    spread_note,
+)
+
+_SWEEPS = {
+    "tail": ("Approximately low rank", "norm beyond rank r, relative to the rest"),
+    "condition": ("Ill conditioned", "nominal condition number"),
+    "hidden_column": ("One column outside the others' span", "t, that column's norm (others: 1)"),
+    "spikiness": ("Uneven columns", r"spikiness $\mu$"),
+}
+
+
+def draw_models(trials: pd.DataFrame) -> Figure:
+    figure, axes = new_figure(2, 2, panel=(4.8, 3.3), sharey=True)
+    medians = trials.pivot_table("error", ["sweep", "level"], "method", aggfunc="median")
+    # Below 1 the mixed norm beats both rivals.
+    ratios = medians["mixed norm"] / medians.drop(columns="mixed norm").min(axis=1)
+    for ax, (sweep, (title, label)) in zip(axes, _SWEEPS.items(), strict=True):
+        own = trials[trials["sweep"] == sweep]
+        for method, rows in own.groupby("method", sort=False):
+            draw_spread(ax, rows, "level", "error", method)
+        log_axes(ax, own["level"])
+        span = f"{ratios[sweep].min():.2f} to {ratios[sweep].max():.2f}"
+        ax.set(title=f"{title}\nmixed norm's error over the best rival's: {span}", xlabel=label)
+    for ax in axes[::2]:
+        ax.set_ylabel(ERROR_LABEL)
+    axes[0].legend()
+    worst_sweep, _ = ratios.idxmax()
+    finding = (
+        f"The mixed norm is best in {(ratios < 1).sum()} of {len(ratios)} settings; at worst it "
+        f"has {ratios.max():.1f} times a rival's error ({_SWEEPS[worst_sweep][0].lower()})"
+    )
+    first = trials.iloc[0]
+    caption = (
+        f"{first['d1']} x {first['d2']} matrices with r = {first['rank']}, L = "
+        f"{first['per_column']}, at {first['snr_db']:g} dB. The convex methods are told their true "
+        f"norms, and AltGDmin gets its best rank up to r + 2 in each trial. {spread_note(trials)}"
+    )
+    headline(figure, finding, caption)
+    return figure
+
+
+def draw_incoherence(trials: pd.DataFrame) -> Figure:
+    truths = trials.drop_duplicates(["sweep", "level", "trial"])
+    hidden = truths[truths["sweep"] == "hidden_column"]
+    figure, (example, bound) = new_figure(1, 2)
+    draw_spread(example, hidden, "level", "incoherence", r"incoherence $\tilde\mu$", **SERIES[1])
+    draw_spread(example, hidden, "level", "spikiness", r"spikiness $\mu$", **SERIES[0])
+    largest = np.sqrt(hidden["d2"].iloc[0] / hidden["rank"].iloc[0])
+    example.axhline(largest, color="black", ls="--", lw=1, label=r"predicted: $\sqrt{d_2/r}$")
+    log_axes(example, hidden["level"])
+    title, label = _SWEEPS["hidden_column"]
+    example.set(yscale="linear", ylim=(0, 1.1 * largest), title=title, xlabel=label)
+    example.set_ylabel("1 means perfectly even")
+    example.legend(loc="center left")
+
+    exact = truths[truths["sweep"] != "tail"]
+    exact = exact.assign(product=exact["condition"] * exact["spikiness"])
+    for style, (sweep, rows) in zip(SERIES[2:], exact.groupby("sweep"), strict=False):
+        label = _SWEEPS[sweep][0].lower()
+        bound.plot(rows["product"], rows["incoherence"], ls="", label=label, **style)
+    bound.plot([1, 1.5 * largest], [1, 1.5 * largest], "--", color=GREY, label="equality")
+    bound.set(xscale="log", ylim=(0, 1.5 * largest), title="Every truth of exact rank r")
+    bound.set(xlabel=r"condition number times spikiness, $\kappa\mu$", ylabel=r"$\tilde\mu$")
+    bound.legend(loc="upper right")
+    held = (exact["incoherence"] <= exact["product"] * (1 + 1e-9)).sum()
+    finding = (
+        f"One odd column sends incoherence to {hidden['incoherence'].median():.1f} while "
+        f"spikiness stays below {np.ceil(100 * hidden['spikiness'].max()) / 100:.2f}"
+    )
+    caption = (
+        "The mixed norm's guarantee depends on spikiness, and AltGDmin's on incoherence. Section "
+        f"1.3's inequality, incoherence <= condition number x spikiness, held for {held} of "
+        f"{len(exact)} matrices."
+    )
+    headline(figure, finding, caption)
+    return figure

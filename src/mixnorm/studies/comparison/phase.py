@@ -1,0 +1,28 @@
+"""Noiseless recovery over a grid of ranks and measurements per column."""
+
+import itertools
+import math
+from collections.abc import Iterator
+
+from mixnorm.studies.comparison.rivals import score
+from mixnorm.studies.instances import draw_sketch, low_rank
+from mixnorm.studies.seeds import Seeds
+from mixnorm.studies.tables import Row
+
+
+def run_trials(
+    *,
+    seeds: Seeds,
+    columns: str,
+    method: str,
+    side: int,
+    ranks: list[int],
+    per_column: list[int],
+    trials: int,
+) -> Iterator[Row]:
+    for rank, count, trial in itertools.product(ranks, per_column, range(trials)):
+        rng = seeds.shared().rng(columns, rank, count, trial)
+        truth = low_rank((side, side), rank, rng, equal_columns=columns == "equal")
+        data = draw_sketch(truth, count, math.inf, rng)
+        place = {"columns": columns, "side": side, "rank": rank, "per_column": count}
+        yield {**place, "trial": trial, **score(method, data, truth, [rank])}

@@ -1,0 +1,1 @@
+"""Lemma 7.1: the packing behind the lower bound."""

@@ -1,0 +1,37 @@
+"""The packing's pairwise distances against the lemma's threshold."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from mixnorm.studies.figures import BLUE, VERMILION, headline, new_figure
+from mixnorm.studies.packing.verdicts import properties
+
+
+def draw_packing(members: pd.DataFrame, distances: pd.DataFrame) -> Figure:
+    figure, axes = new_figure(1, len(members), panel=(3.7, 3.3), sharex=True, sharey=True)
+    for ax, case in zip(axes, members.to_dict("records"), strict=True):
+        own = distances[distances["case"] == case["case"]]
+        width = 0.8 * np.diff(own["distance"]).min(initial=0.2)
+        ax.bar(own["distance"], own["pairs"], width, color=BLUE, log=True)
+        ax.axvline(1, color=VERMILION, linestyle="--", label="the lemma's threshold")
+        ax.set(xlim=(0, 8), xlabel=r"$\|M - M'\|_F^2$ in units of $\gamma^2\alpha^2 d_2/2$")
+        ax.set_title(
+            f"{case['case']}: {case['d1']} x {case['d2']}, {case['count']:,} matrices\n"
+            f"closest pair {own['distance'].min():.2f}, "
+            f"mixed norm up to {case['mixed_ratio']:.3f} R"
+        )
+    axes[0].set(ylabel="number of pairs", ylim=(0.5, 8 * distances["pairs"].max()))
+    axes[0].legend(loc="upper right")
+    held = properties(members, distances).all()
+    finding = (
+        f"Lemma 7.1's packing exists: all {distances['pairs'].sum():,} pairs clear the threshold"
+        if held.all()
+        else f"Lemma 7.1's packing fails on: {', '.join(held.index[~held])}"
+    )
+    caption = (
+        "Every pair of every packing is counted. The lemma also promises ceil(exp(B d / 16)) "
+        "matrices, each with mixed norm at most the radius R; that norm is computed for each one."
+    )
+    headline(figure, finding, caption)
+    return figure

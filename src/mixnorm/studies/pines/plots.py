@@ -1,0 +1,98 @@
+"""The recovered image and some of its spectra, beside the truth and the mean spectrum."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from mixnorm.arrays import Array
+from mixnorm.studies.figures import STYLE, headline
+from mixnorm.studies.pines.summaries import COLOUR_BANDS
+
+_NAMES = {
+    "truth": "Truth",
+    "recover": "mn.recover",
+    "mixed norm": "Mixed norm (the paper)",
+    "mean spectrum": "Mean spectrum",
+}
+_PIXEL_NAMES = {10: "an easy pixel", 50: "a typical pixel", 99: "a hard pixel"}
+_CREDIT = (
+    "Data: Indian Pines, AVIRIS, by Baumgardner, Biehl and Landgrebe (2015), Purdue University "
+    "Research Repository, doi:10.4231/R7RX991C, CC BY 3.0."
+)
+
+
+def draw_pines(scores: pd.DataFrame, pixels: pd.DataFrame, spectra: pd.DataFrame) -> Figure:
+    figure = Figure(figsize=(12, 7.2), layout="constrained")
+    top, bottom = figure.subfigures(2, 1, height_ratios=[1.15, 1])
+    bands, kept = scores.loc[0, ["bands", "per_column"]]
+    errors = scores.set_index("method")["error"]
+
+    images = dict(zip(_NAMES, top.subplots(1, len(_NAMES)), strict=True))
+    # One stretch for all, set by the truth, so that equal colours are equal values.
+    low, high = np.percentile(_image(pixels, "truth"), [1, 99], axis=(0, 1))
+    for method, ax in images.items():
+        ax.imshow(
+            np.clip((_image(pixels, method) - low) / (high - low), 0, 1), interpolation="none"
+        )
+        detail = f"{errors[method]:.1%} error" if method in errors else f"{bands} bands per pixel"
+        ax.set_title(f"{_NAMES[method]}\n{detail}", fontsize=12)
+        ax.set_axis_off()
+
+    by_pixel = spectra.groupby(["percentile", "row", "col"])
+    panels = bottom.subplots(1, by_pixel.ngroups, sharey=True)
+    for letter, ax, ((percentile, row, col), own) in zip("ABC", panels, by_pixel, strict=True):
+        _draw_spectra(ax, own)
+        ax.set_title(f"{letter}: {_PIXEL_NAMES[percentile]}", loc="left", fontsize=11)
+        _mark(images["truth"], letter, row, col)
+    panels[0].set_ylabel("sensor counts")
+    panels[0].legend(fontsize=10)
+
+    finding = (
+        f"A hyperspectral image, recovered to {errors['recover']:.1%} error from "
+        f"{kept} random numbers per pixel: {kept / bands:.0%} of the data"
+    )
+    percentiles = ", ".join(map(str, spectra["percentile"].unique()))
+    caption = (
+        f"Each pixel's spectrum is seen only through {kept} Gaussian projections; no method uses "
+        "the pixels' positions or is tuned on the truth. Errors are relative Frobenius errors over "
+        f"all bands. Colours show bands {', '.join(map(str, COLOUR_BANDS.values()))}. Pixels A, B "
+        f"and C are at percentiles {percentiles} of mn.recover's error. {_CREDIT}"
+    )
+    headline(figure, finding, caption)
+    return figure
+
+
+def _image(pixels: pd.DataFrame, method: str) -> Array:
+    own = pixels[pixels["method"] == method]
+    image = np.zeros((own["row"].max() + 1, own["col"].max() + 1, len(COLOUR_BANDS)))
+    image[own["row"], own["col"]] = own[list(COLOUR_BANDS)]
+    return image
+
+
+def _draw_spectra(ax: Axes, spectra: pd.DataFrame) -> None:
+    curves = spectra.pivot_table("value", "band", "method")
+    looks = {
+        "truth": {"color": STYLE["truth"]["color"], "lw": 2.4},
+        "mean spectrum": {"color": STYLE["baseline"]["color"], "lw": 1, "ls": "--"},
+        "mixed norm": {"color": STYLE["mixed norm"]["color"], "lw": 1},
+        "recover": {"color": STYLE["recover"]["color"], "lw": 1.1},
+    }
+    for method, look in looks.items():
+        ax.plot(curves[method], label=_NAMES[method], **look)
+    ax.set(xlabel="spectral band", xlim=(1, len(curves)))
+
+
+def _mark(ax: Axes, letter: str, row: int, col: int) -> None:
+    ax.scatter(col, row, s=70, facecolors="none", edgecolors="white", linewidths=1.5)
+    towards_centre = 14 * np.sign(np.mean(ax.get_xlim()) - col + 0.25)
+    ax.annotate(
+        letter,
+        (col, row),
+        xytext=(towards_centre, 0),
+        textcoords="offset points",
+        ha="center",
+        va="center",
+        weight="bold",
+        bbox={"boxstyle": "round,pad=0.15", "facecolor": "white", "lw": 0},
+    )

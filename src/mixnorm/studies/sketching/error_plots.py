@@ -1,0 +1,93 @@
+"""The estimator's error against the measurements per column and against the SNR."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from mixnorm.studies.figures import (
+    ERROR_LABEL,
+    SERIES,
+    draw_power_law,
+    draw_spread,
+    headline,
+    log_axes,
+    new_figure,
+    spread_note,
+)
+from mixnorm.studies.slopes import fit_slope
+
+# Theorem 1.2 bounds the squared error by a multiple of L^(-1/2), and of SNR^(-1/2) in strong noise.
+_BOUND_EXPONENT = -0.25
+_PANEL_TITLES = {"equal": "columns of equal norm", "uneven": "columns of uneven norm"}
+
+
+def draw_error_vs_measurements(trials: pd.DataFrame) -> Figure:
+    figure, axes = new_figure(1, 2, sharey=True)
+    slopes = {}
+    for ax, columns, own in _panels(axes, trials, "per_column", "rank", "rank {}"):
+        slopes[columns] = [
+            fit_slope(series["per_column"], series["error"]).value
+            for _, series in own.groupby("rank")
+        ]
+        counts = own["per_column"]
+        start = counts.min(), own.loc[counts == counts.min(), "error"].max()
+        draw_power_law(ax, counts, start, _BOUND_EXPONENT, "slope of Theorem 1.2's bound, $-1/4$")
+        log_axes(ax, counts)
+        ax.set_xlabel("L (measurements per column)")
+    axes[0].legend(loc="lower left")
+    slowest = max(map(max, slopes.values()))
+    pace = "faster than" if slowest < _BOUND_EXPONENT else "not always as fast as"
+    ranges = {columns: f"{max(found):.2f} to {min(found):.2f}" for columns, found in slopes.items()}
+    finding = (
+        f"Error falls {pace} the bound: slopes {ranges['equal']} with equal columns, "
+        f"{ranges['uneven']} with uneven ones"
+    )
+    headline(figure, finding, _caption(trials, f"at {trials['snr_db'].iloc[0]:g} dB"))
+    return figure
+
+
+def draw_error_vs_snr(trials: pd.DataFrame) -> Figure:
+    figure, axes = new_figure(1, 2, sharey=True)
+    for ax, _, own in _panels(axes, trials, "snr_db", "per_column", "L = {}"):
+        # The bound stops falling once the noise term of max(1, sqrt(log n / SNR) / mu) is below 1.
+        decibels = np.linspace(own["snr_db"].min(), own["snr_db"].max(), 200)
+        counts = own["side"].iloc[0] * own["per_column"].min()
+        shape = np.maximum(own["spikiness"].median() ** 2 / np.log(counts), 10 ** (-decibels / 10))
+        bound = own["error"].max() * (shape / shape[0]) ** -_BOUND_EXPONENT
+        ax.plot(decibels, bound, "k--", lw=1, label="shape of Theorem 1.2's bound")
+        ax.set(yscale="log", xlabel="SNR (dB)")
+    axes[0].legend(loc="lower left")
+    quietest = trials[trials["snr_db"] == trials["snr_db"].max()]
+    count = quietest["per_column"].quantile(0.5, interpolation="higher")
+    errors = quietest[quietest["per_column"] == count].groupby("columns")["error"].median()
+    finding = (
+        f"At {trials['snr_db'].max():g} dB and L = {count}, the error is {errors['equal']:.2g} "
+        f"with equal columns and {errors['uneven']:.2g} with uneven ones"
+    )
+    headline(figure, finding, _caption(trials, f"of rank {trials['rank'].iloc[0]}"))
+    return figure
+
+
+def _panels(
+    axes: list[Axes], trials: pd.DataFrame, x: str, series: str, label: str
+) -> Iterator[tuple[Axes, str, pd.DataFrame]]:
+    """Draw one panel per kind of columns, and hand each over to be finished."""
+    axes[0].set_ylabel(ERROR_LABEL)
+    for ax, (columns, title) in zip(axes, _PANEL_TITLES.items(), strict=True):
+        own = trials[trials["columns"] == columns]
+        for style, (value, rows) in zip(SERIES, own.groupby(series), strict=False):
+            draw_spread(ax, rows, x, "error", label.format(value), **style)
+        ax.set_title(f"{title} (median spikiness {own['spikiness'].median():.1f})")
+        yield ax, columns, own
+
+
+def _caption(trials: pd.DataFrame, setting: str) -> str:
+    side = trials["side"].iloc[0]
+    return (
+        f"The paper's estimator, given the true rank and largest column norm, on {side} x {side} "
+        f"matrices {setting}. {spread_note(trials)} The bound's constant is unknown, so the dashed "
+        "line starts at the worst trial."
+    )

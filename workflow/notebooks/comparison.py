@@ -1,0 +1,65 @@
+# %% [markdown]
+# # The mixed norm against its rivals
+#
+# Section 1.3 of the first paper compares the mixed norm's guarantee with those of alternating
+# methods. Guarantees are not errors, so here the estimators meet on the same sketches: the mixed
+# norm, the nuclear norm, and AltGDmin, which fits a matrix of fixed rank and is not convex.
+#
+# Each is told the true value of what it constrains, so the comparison is about the models and not
+# about tuning. In practice those values are unknown, and `mixnorm.recover` chooses on held-out
+# measurements.
+#
+# ## Exact recovery without noise
+
+# %%
+from mixnorm.studies.comparison.phase_plot import with_success
+from mixnorm.studies.reading import figure, table
+
+figure("phase_diagrams")
+
+# %% [markdown]
+# The mixed norm bounds every column by the largest. With equal columns that is a strong hint, which
+# neither rival gets. With uneven columns it says little about the smaller ones. The table gives the
+# least $L$ on the grid at which at least half the trials are recovered; a dash means that there is
+# none.
+
+# %%
+trials = with_success(table("phase_diagrams"))
+rates = trials.groupby(["columns", "method", "rank", "per_column"])["recovered"].mean()
+cells = rates.reset_index()
+cells["least"] = cells["per_column"].where(cells["recovered"] >= 0.5)
+least = cells.groupby(["columns", "method", "rank"])["least"].min().unstack()
+least.map("{:.0f}".format, na_action="ignore").fillna("-")
+
+# %% [markdown]
+# ## Away from the ideal matrix
+#
+# The paper expects its estimator to cope with approximate low rank and with bad conditioning, and
+# to need even columns. Each panel changes one of those things.
+
+# %%
+figure("low_rank_models")
+
+# %%
+models = table("low_rank_models")
+medians = models.pivot_table("error", ["sweep", "level"], "method", aggfunc="median")
+medians.round(3).assign(best=medians.idxmin(axis=1))
+
+# %% [markdown]
+# This AltGDmin scales its gradient and searches its step, the remedy for bad conditioning that the
+# paper itself mentions, so it is a stronger rival than the one whose guarantee is quoted there.
+#
+# ## Spikiness is not incoherence
+#
+# Spikiness $\mu = \sqrt{d_2}\max_j\|m_j\| / \|M\|_F$ looks at the columns. Incoherence
+# $\tilde\mu = \sqrt{d_2/r}\max_j\|v_j\|$ looks at the rows of the right singular vectors, however
+# small their singular values. The paper separates them by adding one faint column outside the span
+# of the others.
+
+# %%
+figure("spikiness_and_incoherence")
+
+# %% [markdown]
+# The separation concerns the guarantees. A column of norm $t$ that is missed altogether adds only
+# $t$ to the Frobenius error, so a faint one need not harm an alternating method: compare the lower
+# left panel of the figure before.

@@ -1,0 +1,64 @@
+# %% [markdown]
+# # Recovering a matrix from sketches of its columns
+#
+# Each column $m_j$ of an unknown matrix is seen only through $L$ random projections,
+# $y_j = A_j m_j + \text{noise}$. When $L$ is below the column's length, no column can be recovered
+# alone. If the matrix has low rank, the columns share a subspace, and they can be recovered
+# together. The estimator of Lee, Srinivasa, Junge and Romberg is
+#
+# $$\min_M \sum_j \|y_j - A_j m_j\|^2 \quad\text{subject to}\quad \max_j \|m_j\| \le \alpha,
+# \quad \|M\|_\text{mixed} \le \sqrt{r}\,\alpha,$$
+#
+# which is `mixnorm.solve(data, "mixed", rank=r, alpha=alpha)`.
+#
+# ## More measurements
+
+# %%
+from mixnorm.studies.reading import figure, table
+
+figure("error_vs_measurements")
+
+# %% [markdown]
+# Theorem 1.2 is an upper bound, so falling faster than the dashed line does not contradict it.
+# These are the median errors:
+
+# %%
+trials = table("error_vs_measurements")
+trials.pivot_table("error", ["columns", "rank"], "per_column", aggfunc="median").round(3)
+
+# %% [markdown]
+# ## Less noise
+
+# %%
+figure("error_vs_snr")
+
+# %% [markdown]
+# The bound does not vanish with the noise, and the two panels show why it cannot. Both constraints
+# are set by the *largest* column. When the columns have equal norms, that pins down each of them.
+# When they do not, the smaller ones have room to spare: many matrices fit the measurements exactly,
+# and the solver can only choose among them (it takes one with the least $\|V\|_F$).
+
+# %%
+trials = table("error_vs_snr")
+trials.pivot_table("error", ["columns", "per_column"], "snr_db", aggfunc="median").round(4)
+
+# %% [markdown]
+# ## Three solvers, one certificate
+#
+# The same program can be solved as a semidefinite program, by the paper's ADMM once corrected, or
+# in factored form. Each returns a feasible matrix and a lower bound on the optimum; their relative
+# difference is the gap.
+
+# %%
+figure("solver_race")
+
+# %% [markdown]
+# The printed algorithm uses the multiplier $Z$ with one sign in some steps and the other sign in
+# the rest, so each iteration adds to $Z$ what it should take away.
+#
+# The solvers check one another: every lower bound must lie below every objective.
+
+# %%
+results = table("race_results").set_index("solver")
+print("The bounds are consistent:", results["lower_bound"].max() <= results["objective"].min())
+results[["objective", "lower_bound", "gap", "converged", "error"]].round(5)
