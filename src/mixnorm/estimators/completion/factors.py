@@ -1,0 +1,178 @@
+"""Offsets plus factors, by variational Bayes, in time and memory linear in the number of cells.
+
+    y_ij = a_i + b_j + <u_i, v_j> + noise of variance r_i c_j
+
+The prior variance of every factor is learnt from the data, which sets how much it is shrunk and
+removes the factors that the data do not support.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, fields, replace
+
+import numpy as np
+
+from mixnorm.arrays import Array
+from mixnorm.estimators.completion.cells import Cells
+from mixnorm.estimators.completion.model import Lines
+from mixnorm.estimators.completion.passes import residual_pass
+from mixnorm.estimators.completion.side import OFFSETS, Side
+from mixnorm.solvers.monitor import Monitor
+
+RANK_LIMITS = (14, 30, 62, 126)  # with the two offsets, each fills whole vector registers
+
+_SETTLED = 1e-3  # gain per cell and sweep, in units of the noise variance
+_MOST_SWEEPS = 300
+_POWER_ROUNDS = 3
+_DEAD = 0.02  # share of a factor's second moment that is in its means
+_FOLD_IN_ROUNDS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Factors:
+    left: Side
+    right: Side
+    rank_limit: int = 0
+
+    @classmethod
+    def baseline(cls, shape: tuple[int, int]) -> "Factors":
+        """Predicts 0 with variance 1: in the data's units, the mean and the spread."""
+        return cls(Side.flat(0, shape[0]), Side.flat(1, shape[1]))
+
+    @classmethod
+    def path(
+        cls, cells: Cells, shared_units: bool, rng: np.random.Generator, monitor: Monitor
+    ) -> Iterator["Factors"]:
+        """Offsets alone, then ever more factors for as long as the data keep all of them alive."""
+        # A row's offset has no meaning across columns in different units.
+        left = Side.flat(0, cells.shape[0], 0.2 if shared_units else 0.0)
+        model = cls(left, Side.flat(1, cells.shape[1], 0.2))
+        if shared_units:
+            model = model.refit(cells, monitor)
+            yield model
+        most = min(min(cells.shape) - 1 + shared_units, 2 + 4 * len(cells) // sum(cells.shape))
+        for limit in sorted({min(limit, most) for limit in RANK_LIMITS} - {0}):
+            model = model._grown(cells, limit, rng).refit(cells, monitor)
+            yield model
+            if model.rank < 0.9 * limit:
+                return
+
+    @property
+    def rank(self) -> int:
+        return len(self.left.prior) - OFFSETS
+
+    @property
+    def point(self) -> tuple[str, str, float]:
+        return "offsets and factors", "rank limit", self.rank_limit
+
+    @property
+    def description(self) -> str:
+        offsets = "row and column offsets" if self.left.prior[0] else "column offsets"
+        return f"{offsets} and shrunken factors of rank {self.rank}" if self.rank else offsets
+
+    def refit(self, cells: Cells, monitor: Monitor) -> "Factors":
+        model, shared_units = self, bool(self.left.prior[0])
+        for _ in range(_MOST_SWEEPS):
+            left, right = model.left, model.right
+            right, column_gain = right.updated(left, cells.transposed, model._steps(cells, 1))
+            right = right.with_learnt_offsets(cells.column_counts, shared_units)
+            left, row_gain = left.updated(right, cells, model._steps(cells, 0))
+            left = left.with_learnt_offsets(cells.row_counts, shared_units)
+            noise_ratio = _noise_level(left, right) / _noise_level(model.left, model.right)
+            model = replace(model, left=left, right=right)._on_principal_axes()
+            settled = row_gain + column_gain < _SETTLED * len(cells) and noise_ratio > 0.99
+            if settled or monitor.limit():
+                break
+        return model
+
+    def predict(self, cells: Cells) -> tuple[Array, Array]:
+        left, right = self.left, self.right
+        u, v = left.mean[cells.rows], right.mean[cells.cols]
+        u_variance, v_variance = left.variance[cells.rows], right.variance[cells.cols]
+        doubt = (u_variance * (v**2 + v_variance) + u**2 * v_variance).sum(1)
+        return (u * v).sum(1), doubt + left.noise[cells.rows] * right.noise[cells.cols]
+
+    def rows(self) -> Lines:
+        return _lines(self.left)
+
+    def columns(self) -> Lines:
+        return _lines(self.right)
+
+    def new_rows(self, cells: Cells) -> Lines:
+        return _lines(_fold_in(self.left, self.right, cells))
+
+    def new_columns(self, cells: Cells) -> Lines:
+        return _lines(_fold_in(self.right, self.left, cells.transposed))
+
+    def arrays(self) -> dict[str, Array]:
+        return {
+            f"{name}_{item.name}": getattr(side, item.name)
+            for name, side in (("left", self.left), ("right", self.right))
+            for item in fields(Side)
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Array]) -> "Factors":
+        left, right = (
+            Side(*(arrays[f"{name}_{item.name}"] for item in fields(Side)))
+            for name in ("left", "right")
+        )
+        return cls(left, right)
+
+    def _steps(self, cells: Cells, axis: int) -> int:
+        """Lines with many cells per factor have a nearly diagonal system: one step solves it."""
+        return 1 if len(cells) >= 5 * self.rank * cells.shape[axis] else 2
+
+    def _grown(self, cells: Cells, limit: int, rng: np.random.Generator) -> "Factors":
+        """With new factors along the residual's leading singular vectors, by power iteration."""
+        added = limit - self.rank
+        sides, views = (self.left, self.right), (cells, cells.transposed)
+        probe = rng.standard_normal((cells.shape[0], added))
+        for axis in (1, 0) * _POWER_ROUNDS:
+            own, other, counts = sides[axis], sides[1 - axis], views[axis].row_counts
+            padded = np.hstack([own.mean, np.zeros((len(counts), added))])
+            weights = 1 / other.noise
+            pulled, _ = residual_pass(views[axis], weights, padded, np.hstack([other.mean, probe]))
+            # Without this the vectors would gather on the few lines with the most cells.
+            probe = pulled[:, -added:] / (own.noise * (counts + counts.mean()))[:, None]
+            if axis == 0:
+                probe = np.linalg.qr(probe)[0] * np.sqrt(len(probe))
+        share = _noise_level(self.left, self.right) / added
+        right = self.right.extended(np.zeros((cells.shape[1], added)), share)
+        return Factors(self.left.extended(probe, 1.0), right, limit)
+
+    def _on_principal_axes(self) -> "Factors":
+        """The same product with E[uu'] = I and E[vv'] diagonal, the best prior; dead factors go."""
+        if not self.rank:
+            return self
+        root = np.linalg.cholesky(self.left.second_moment())
+        strengths, axes = np.linalg.eigh(root.T @ self.right.second_moment() @ root)
+        to_left, to_right = np.linalg.solve(root.T, axes), root @ axes
+        shares = [
+            np.mean((side.mean[:, OFFSETS:] @ transform) ** 2, axis=0)
+            for side, transform in ((self.left, to_left), (self.right, to_right))
+        ]
+        alive = np.maximum(shares[0] * strengths, shares[1]) > _DEAD * strengths
+        keep = np.flatnonzero(alive & (strengths > 1e-14 * strengths[-1]))[::-1]
+        left = self.left.rotated(to_left[:, keep], np.ones(len(keep)))
+        right = self.right.rotated(to_right[:, keep], strengths[keep])
+        return replace(self, left=left, right=right)
+
+
+def _noise_level(left: Side, right: Side) -> float:
+    return float(left.noise.mean() * right.noise.mean())
+
+
+def _lines(side: Side) -> Lines:
+    """Var <u, v> = <var u, v^2 + var v> + <u^2, var v>, to which the noise is added."""
+    squares = side.mean**2
+    terms = (squares + side.variance, side.variance) if side.axis else (side.variance, squares)
+    variance = np.column_stack([side.noise, *terms])
+    return Lines(side.mean[:, side.axis], side.mean[:, OFFSETS:], variance)
+
+
+def _fold_in(like: Side, other: Side, cells: Cells) -> Side:
+    """Beliefs about new lines under the prior of `like`. No line's result depends on another's."""
+    side = like.unseen(cells.row_counts)
+    for _ in range(_FOLD_IN_ROUNDS if len(cells) else 0):
+        side, _ = side.updated(other, cells, min(len(like.prior), 8), learn_noise=False)
+    return side

@@ -1,0 +1,64 @@
+"""The distribution of a table's holes given its observed cells, when the rows are Gaussian."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mixnorm.arrays import Array
+from mixnorm.estimators.completion.cells import Cells
+
+_BATCH_NUMBERS = 1 << 16  # in one batch of small matrices, which then stays in the cache
+_BATCH_ROWS = 100  # a batch this long is worth ending where the number of holes changes
+
+
+@dataclass(frozen=True, eq=False)
+class Posterior:
+    deviations: Array  # the filled table less the Gaussian's mean
+    variances: Array  # of each cell; 0 where it is observed
+    scatter: Array  # the sum over rows of the covariance of their holes
+
+
+class Holes:
+    """A dense table whose rows are batched by their number of holes."""
+
+    def __init__(self, cells: Cells) -> None:
+        table = cells.table()
+        self.observed = ~np.isnan(table)
+        self.table = np.where(self.observed, table, 0.0)
+        self.counts = cells.row_counts
+        width = cells.shape[1]
+        missing = width - self.counts.astype(int)
+        order = np.argsort(-missing, kind="stable")[: np.count_nonzero(missing)]
+        descending = -missing[order]
+        self._batches: list[tuple[Array, Array]] = []
+        start = 0
+        while start < len(order):
+            most = missing[order[start]]
+            alike = int(np.searchsorted(descending, -most, side="right")) - start
+            length = min(max(alike, _BATCH_ROWS), max(_BATCH_NUMBERS // most**2, 1))
+            rows = order[start : start + length]
+            columns = np.argsort(self.observed[rows], axis=1, kind="stable")[:, :most]
+            # Rows with fewer holes are padded with spare columns, independent of all others.
+            slots = np.arange(most)
+            columns = np.where(slots < missing[rows, None], columns, width + slots)
+            self._batches.append((rows[:, None], columns))
+            start += length
+        self._padded_width = width + int(missing.max(initial=0))
+
+    def condition(self, mean: Array, precision: Array) -> Posterior:
+        """With P the precision, holes h have covariance C = inv(P_hh) and mean -C P_ho x_o."""
+        (height, width), size = self.table.shape, self._padded_width
+        padded = np.eye(size)
+        padded[:width, :width] = precision
+        deviations, variances = np.zeros((height, size)), np.zeros((height, size))
+        np.subtract(self.table, mean, out=deviations[:, :width], where=self.observed)
+        pulls = deviations[:, :width] @ padded[:width]
+        scatter = np.zeros(size * size)
+        for rows, columns in self._batches:
+            pairs = columns[:, :, None] * size + columns[:, None, :]
+            covariances = np.linalg.inv(padded.take(pairs))
+            deviations[rows, columns] = -np.einsum("rab,rb->ra", covariances, pulls[rows, columns])
+            variances[rows, columns] = np.einsum("raa->ra", covariances)
+            np.add.at(scatter, pairs.ravel(), covariances.ravel())
+        square = scatter.reshape(size, size)[:width, :width]
+        return Posterior(deviations[:, :width], variances[:, :width], square)

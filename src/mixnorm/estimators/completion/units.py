@@ -1,0 +1,123 @@
+"""From the user's table to standardised cells without empty rows or columns."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mixnorm.arrays import Array
+from mixnorm.estimators.completion.cells import LARGE, Cells, chunks
+
+DENSE = 0.2
+"""In a table at least this full, every column is taken to have units of its own."""
+
+_WELL_OBSERVED = 10  # cells from which a column's mean and spread say something about its units
+_FAR_APART = 15.0  # a ratio that the columns of one rating scale do not reach
+_MOST_LEVELS = 32  # distinct values in what looks like a rating scale
+
+
+@dataclass(frozen=True, eq=False)
+class Units:
+    """Cell (i, j) is offset[j] + scale[j] z, and the models see z.
+
+    With `shared` units (ratings) all columns have one offset and one scale. Otherwise each is
+    standardised by itself, and constant columns are not modelled.
+    """
+
+    shared: bool
+    offset: Array
+    scale: Array
+    modelled: Array  # a flag per column
+    overall: tuple[float, float]  # the mean and the spread of all values
+
+    @classmethod
+    def infer(cls, cells: Cells) -> "Units":
+        counts = cells.column_counts
+        means, spreads = _column_moments(cells)
+        mean = float((counts / len(cells)) @ means)
+        within_and_between = np.hypot(spreads, means - mean) * np.sqrt(counts / len(cells))
+        overall = mean, float(np.hypot.reduce(within_and_between))
+        if overall[1] > 0 and _look_alike(cells, means, spreads):
+            return cls.common(cells, overall)
+        return cls.separate(cells, overall, (means, spreads))
+
+    @classmethod
+    def common(cls, cells: Cells, overall: tuple[float, float]) -> "Units":
+        offset, scale = (np.full(cells.shape[1], value) for value in overall)
+        return cls(True, offset, scale, cells.column_counts > 0, overall)
+
+    @classmethod
+    def separate(
+        cls, cells: Cells, overall: tuple[float, float], moments: tuple[Array, Array] | None = None
+    ) -> "Units":
+        counts = cells.column_counts
+        means, spreads = moments or _column_moments(cells)
+        # One cell says nothing of its column's spread, so the whole table's stands in.
+        offset = np.where(counts > 0, means, overall[0])
+        return cls(False, offset, np.where(counts > 1, spreads, overall[1]), spreads > 0, overall)
+
+    def standardise(self, cells: Cells, kept_rows: Array) -> Cells:
+        """A copy of the cells in the flagged rows and the modelled columns, renumbered."""
+        if not (kept_rows[cells.row_counts > 0].all() and self._covers(cells)):
+            cells = cells[kept_rows[cells.rows] & self.modelled[cells.cols]]
+        row_number, column_number = (
+            (np.cumsum(kept) - 1).astype(np.uint32) for kept in (kept_rows, self.modelled)
+        )
+        values = np.empty(len(cells), np.float32 if len(cells) > LARGE else np.float64)
+        for chunk in chunks(len(cells)):
+            cols = cells.cols[chunk]
+            values[chunk] = (cells.values[chunk] - self.offset[cols]) / self.scale[cols]
+        shape = int(kept_rows.sum()), int(self.modelled.sum())
+        return Cells(row_number[cells.rows], column_number[cells.cols], values, shape)
+
+    def informative_rows(self, cells: Cells) -> Array:
+        """A flag per row: whether it has a cell in a modelled column."""
+        if self._covers(cells):
+            return cells.row_counts > 0
+        return cells[self.modelled[cells.cols]].row_counts > 0
+
+    def _covers(self, cells: Cells) -> bool:
+        return bool(self.modelled[cells.column_counts > 0].all())
+
+
+def rating_scale(values: Array) -> tuple[float, float] | None:
+    """The range of the values, if they repeat a few levels as ratings do."""
+    sample = values[:: max(len(values) // 5000, 1)]
+    if len(np.unique(sample)) > min(_MOST_LEVELS, len(sample) / 10):
+        return None
+    return float(values.min()), float(values.max())
+
+
+def _column_moments(cells: Cells) -> tuple[Array, Array]:
+    """Each column's mean and standard deviation, which is exactly 0 for a constant column."""
+    width = cells.shape[1]
+    counts = np.maximum(cells.column_counts, 1)
+    # Measured from one of its own cells, in units of the farthest: no cancellation or overflow.
+    origin, reach = np.zeros(width), np.full(width, np.finfo(float).tiny)
+    origin[cells.cols] = cells.values
+    for chunk in chunks(len(cells)):
+        cols = cells.cols[chunk]
+        np.maximum.at(reach, cols, np.abs(cells.values[chunk] - origin[cols]))
+    first, second = np.zeros(width), np.zeros(width)
+    for chunk in chunks(len(cells)):
+        cols = cells.cols[chunk]
+        relative = (cells.values[chunk] - origin[cols]) / reach[cols]
+        np.add.at(first, cols, relative)
+        np.add.at(second, cols, relative**2)
+    mean = first / counts
+    return origin + reach * mean, reach * np.sqrt(np.maximum(second / counts - mean**2, 0.0))
+
+
+def _look_alike(cells: Cells, means: Array, spreads: Array) -> bool:
+    """Whether this is a sparse table in which no column is evidently in other units."""
+    rows, cols = np.count_nonzero(cells.row_counts), np.count_nonzero(cells.column_counts)
+    if len(cells) >= DENSE * rows * cols:
+        return False
+    telling = (cells.column_counts >= _WELL_OBSERVED) & (spreads > 0)
+    if not telling.any():
+        return True
+    means, spreads = means[telling], spreads[telling]
+    typical = np.median(spreads)
+    reach = max(spreads.max(), np.abs(means - np.median(means)).max())
+    # Among many columns of ratings, a few are nearly unanimous by chance.
+    narrow = np.quantile(spreads, 0.005, method="lower")
+    return bool(reach < _FAR_APART * typical and typical < _FAR_APART * narrow)
