@@ -40,14 +40,17 @@ def add_rule(
     minutes=2,
     mem_mb=1000,
     threads=1,
-    batch=None,
+    small=False,
+    local=False,
 ):
     """Add a rule that calls `function` ("module:name") through mixnorm.studies.step.
 
     Each item of `inputs`, a path or a list of paths, becomes one positional argument. `split` maps
     each wildcard to a list of values, or to a dict from values to their own further settings.
     `after` names files that must exist first but are not arguments.
-    On a cluster, jobs with the same `batch` share an allocation.
+
+    On a cluster, `local` jobs are not submitted, and `small` ones share an allocation. Only other
+    small jobs may need a small job's output: the allocation would otherwise wait for itself.
     """
     split = split or {}
     step_module = f"mixnorm.studies.{function.partition(':')[0]}"
@@ -93,7 +96,8 @@ def add_rule(
             runtime=minutes,
             mem_mb=mem_mb,
         group:
-            batch
+            "small" if small else None
+        localrule: local
         message:
             job_pattern(name, split).replace("{", "{wildcards.")
         conda:
@@ -126,7 +130,7 @@ class Group:
         if split:
             pattern = self.step(f"rows_{name}", function, ".csv", split, **options)
             parts = expand(pattern, **{key: list(values) for key, values in split.items()})
-            add_rule(f"table_{name}", "tables:unchanged", [path], [parts], batch="small")
+            add_rule(f"table_{name}", "tables:unchanged", [path], [parts], local=True)
         else:
             add_rule(f"table_{name}", f"{self.name}.{function}", [path], **options)
         self.targets.append(path)
@@ -141,14 +145,14 @@ class Group:
             figure_paths(name),
             [table_path(table) for table in tables],
             after=[ancient(CONFIG_COPY)],
-            batch="small",
+            small=True,
         )
         self.targets.extend(figure_paths(name))
 
     def claims(self, name, function, tables):
         """Add the `Claim`s that `function` derives from the named tables to the ledger."""
         inputs = [table_path(table) for table in tables]
-        path = self.step(f"claims_{name}", function, ".csv", inputs=inputs, batch="small")
+        path = self.step(f"claims_{name}", function, ".csv", inputs=inputs, small=True)
         CLAIMS.append(path)
         self.targets.append(path)
 
@@ -166,6 +170,6 @@ class Group:
             [source],
             settings={"folder": f"{RESULTS}/notebooks"},
             after=[*self.targets, *map(table_path, also), *source_files(Path(source))],
-            batch="notebooks",
+            small=True,
         )
         self.targets.append(path)

@@ -11,6 +11,6 @@ pines_estimates = [
 ]
 pines_tables = ["pines_scores", "pines_pixels", "pines_spectra"]
 for name in pines_tables:
-    pines.table(name, f"summaries:{name}", inputs=[scene, pines_estimates], batch="small")
+    pines.table(name, f"summaries:{name}", inputs=[scene, pines_estimates], small=True)
 pines.figure("indian_pines", "plots:draw_pines", tables=pines_tables)
 pines.notebook("pines")

@@ -22,11 +22,12 @@ add_rule(
     "settings:as_yaml",
     [CONFIG_COPY],
     settings={"size": RUN["size"], "seed": RUN["seed"], "groups": GROUPS},
+    local=True,
 )
 
 if CLAIMS:
-    add_rule("table_claims", "ledger:collect", [LEDGER[0]], [CLAIMS], batch="small")
-    add_rule("ledger", "ledger:as_markdown", [LEDGER[1]], [LEDGER[0]], batch="small")
+    add_rule("table_claims", "ledger:collect", [LEDGER[0]], [CLAIMS], small=True)
+    add_rule("ledger", "ledger:as_markdown", [LEDGER[1]], [LEDGER[0]], small=True)
 
 
 def files_to_publish(wildcards):

@@ -27,8 +27,8 @@ race_fit = sketching.step(
     mem_mb=2000,
 )
 race_fits = expand(race_fit, solver=race_solvers)
-sketching.table("race_results", "race:results", inputs=[race_instance, race_fits], batch="small")
-sketching.table("race_progress", "race:progress", inputs=[race_fits], batch="small")
+sketching.table("race_results", "race:results", inputs=[race_instance, race_fits], small=True)
+sketching.table("race_progress", "race:progress", inputs=[race_fits], small=True)
 sketching.table(
     "race_printed",
     "race:run_printed",

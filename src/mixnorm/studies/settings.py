@@ -66,12 +66,16 @@ def _read_yaml(path: Path) -> Any:
 
 
 def _overridden(base: Any, changes: Any) -> Any:
-    if not (isinstance(base, Mapping) and isinstance(changes, Mapping)):
-        return changes
-    return {
-        **base,
-        **{key: _overridden(base.get(key), new) for key, new in changes.items()},
-    }
+    if isinstance(changes, Mapping):
+        old = base if isinstance(base, Mapping) else {}
+        return {**old, **{key: _overridden(old.get(key), new) for key, new in changes.items()}}
+    if isinstance(changes, list):
+        return [_overridden(None, item) for item in changes]
+    # Snakemake hands over the numbers in a nested `--config` value as text.
+    for number in (int, float) if isinstance(changes, str) else ():
+        with suppress(ValueError):
+            return number(changes)
+    return changes
 
 
 def _validate(settings: Any, schema: Path, place: str) -> None:

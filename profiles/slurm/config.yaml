@@ -1,0 +1,14 @@
+# snakemake --workflow-profile profiles/slurm. Each rule declares its threads, mem_mb and runtime.
+executor: slurm
+jobs: 100
+# The most CPUs that one allocation takes; the small jobs queue up inside theirs.
+cores: 2
+latency-wait: 60
+rerun-incomplete: true
+show-failed-logs: true
+# Most jobs last under a minute, and by default the first look at them comes after 40 seconds.
+slurm-init-seconds-before-status-checks: 5
+# Where the cluster has no usable defaults:
+# default-resources:
+#   slurm_partition: NAME
+#   slurm_account: NAME
