@@ -1,0 +1,1 @@
+"""The generalized Dantzig selector and penalised least squares, for any spectral norm."""

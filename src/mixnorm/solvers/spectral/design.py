@@ -1,0 +1,134 @@
+"""Measurements at unit size, with the products that the spectral solvers need."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from mixnorm.arrays import Array, squared_norm
+from mixnorm.measurements import ColumnSketch, DenseMeasurements, Measurements
+from mixnorm.solvers.spectral.eigenbasis import Eigenbasis, eigenbasis
+
+MAX_CELLS = 16_000_000
+MAX_PROJECTIONS = 500_000_000
+MAX_GRAM_SIDE = 20_000
+
+_CACHED_BYTES = 1 << 19
+
+
+def check_size(data: Measurements) -> None:
+    """Refuse, before any work, what is no measurement or too large to hold and factorise."""
+    if not isinstance(data, Measurements):
+        raise TypeError(
+            f"data must be a ColumnSketch, Entries or DenseMeasurements, not {type(data).__name__}"
+        )
+    cells = math.prod(data.shape)
+    sizes = [("entries in the matrix", cells, MAX_CELLS)]
+    if isinstance(data, ColumnSketch):
+        sizes.append(("numbers in the projections", cells * data.y.shape[1], MAX_PROJECTIONS))
+    if isinstance(data, DenseMeasurements):
+        sizes.append(("independent measurements", min(cells, data.count), MAX_GRAM_SIDE))
+    for what, size, limit in sizes:
+        if size > limit:
+            raise ValueError(
+                f"{size:,} {what} are past the limit of {limit:,} for spectral norms, whose "
+                "solvers factorise whole matrices; use solve(data, 'nuclear') or recover(data)"
+            )
+    if not data.count:
+        raise ValueError("data holds no measurements")
+
+
+class Design:
+    """A / design_unit and y / value_unit. Solves that share a Design share its factorisation."""
+
+    def __init__(self, data: Measurements) -> None:
+        check_size(data)
+        self.value_unit = float(np.abs(data.values).max()) or 1.0
+        self.data = data.with_values(data.values / self.value_unit)
+        self.values = self.data.values
+        energy = float(data.energies()[0].sum())
+        if not math.isfinite(energy):
+            raise ValueError("the squares of A overflow; divide A and y by a common factor")
+        self.design_unit = math.sqrt(energy / min(data.count, math.prod(data.shape))) or 1.0
+        self.passes = 1
+        self.target = self.adjoint(self.values)  # b = A*(y)
+        self.factorised = False
+
+    @property
+    def matrix_unit(self) -> float:
+        return self.value_unit / self.design_unit
+
+    @property
+    def lam_unit(self) -> float:
+        return self.value_unit * self.design_unit
+
+    def forward(self, matrix: Array) -> Array:
+        self.passes += 1
+        return self.data.forward(matrix) / self.design_unit
+
+    def adjoint(self, weights: Array) -> Array:
+        self.passes += 1
+        pulled = self.data.adjoint(weights / self.design_unit)
+        return pulled.toarray() if hasattr(pulled, "toarray") else pulled
+
+    @cached_property
+    def basis(self) -> Eigenbasis:
+        self.factorised = True
+        vars(self).pop("_blocks", None)
+        return eigenbasis(self.data, self.design_unit)
+
+    @cached_property
+    def least_misfit(self) -> float:
+        """min ||y - A(M)||^2."""
+        if len(self.basis.solution) == len(self.values):
+            return 0.0
+        return squared_norm(self.values - self.forward(self.basis.synthesise(self.basis.solution)))
+
+    def worth_factorising(self) -> bool:
+        """Whether plain products have cost, or soon would, about twice the factorisation.
+
+        Waiting that long loses at most a small factor, whichever method suits the problem.
+        Costs are in floating-point operations of a large matrix product.
+        """
+        if self.factorised or not isinstance(self.data, DenseMeasurements):
+            return True
+        cells, side = math.prod(self.data.shape), min(self.data.shape)
+        short, long = sorted((cells, self.data.count))
+        factorisation = 3 * short**2 * long + 10 * short**3
+        one_pass = 4 * short * long + 50 * cells * side + 2e6
+        return max(self.passes, 300) * one_pass > 2 * factorisation
+
+    def rough_normal(self, matrix: Array) -> Array:
+        """Q(matrix) in single precision: enough for a step, never used for a certificate."""
+        self.passes += 2
+        size = float(np.abs(matrix).max()) or 1.0
+        vector = (matrix.ravel() / size).astype(np.float32)
+        total = np.zeros_like(vector)
+        for block in self._blocks:  # the second product finds the block in the cache
+            total += (block @ vector) @ block
+        return size * total.astype(float).reshape(matrix.shape)
+
+    @cached_property
+    def _blocks(self) -> list[Array]:
+        design = self.data.design_matrix()
+        single = np.empty(design.shape, np.float32)
+        np.multiply(design, 1 / self.design_unit, out=single, casting="same_kind")
+        rows = max(32, _CACHED_BYTES // single[0].nbytes)
+        return [single[start : start + rows] for start in range(0, len(single), rows)]
+
+    @cached_property
+    def top_eigenvalue(self) -> float:
+        """An estimate of ||Q||, from a few steps of Lanczos."""
+        vector = np.random.default_rng(0).standard_normal(self.data.shape)
+        vector /= np.linalg.norm(vector)
+        previous, link = vector, 0.0
+        tridiagonal = np.zeros((9, 9))
+        for step in range(8):
+            image = self.rough_normal(vector)
+            tridiagonal[step, step] = along = np.vdot(image, vector)
+            image -= along * vector + link * previous
+            tridiagonal[step + 1, step] = link = float(np.linalg.norm(image))
+            if link <= 1e-4 * tridiagonal.max():
+                break
+            previous, vector = vector, image / link
+        return float(np.linalg.eigvalsh(tridiagonal[:8, :8])[-1])
