@@ -1,0 +1,98 @@
+"""From a trained model to each column's estimate and error bars."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from mixnorm.arrays import Array
+from mixnorm.estimators.recovery import Unobserved
+from mixnorm.estimators.sketched import remainder
+from mixnorm.estimators.sketched.geometry import Geometry
+from mixnorm.estimators.sketched.model import Model
+from mixnorm.estimators.sketched.posterior import solve_columns
+from mixnorm.measurements import ColumnSketch, SketchBlock
+
+
+@dataclass(frozen=True, eq=False)
+class Readout:
+    """How to turn measurements into a column, be it one that was trained on or a new one."""
+
+    model: Model
+    varies: bool  # False: every column is the baseline
+    centred: bool  # the baseline is the mean column, not zero
+    remainder_share: float  # of the residual variance, the part that is M and not noise
+    ridge: float  # for the remainder; 0 if it is not estimated
+    row_profile: Array  # (d1,), the variance of each row of U over that of a typical row
+    unmeasured: Array  # rows that no projection touches
+    row_energy: float  # a typical ||a||^2, for columns that have no measurement
+
+    def arrays(self) -> dict[str, Array]:
+        own = {name: np.asarray(value) for name, value in vars(self).items() if name != "model"}
+        return own | self.model.arrays("factor_")
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
+        own: dict[str, Any] = {
+            name: array[()] for name, array in arrays.items() if not name.startswith("factor_")
+        }
+        return cls(Model.from_arrays(arrays, "factor_"), **own)
+
+    def recovered(self, data: ColumnSketch) -> dict[str, Any]:
+        """The fields of a `Recovery` that describe the columns of `data`."""
+        right, variance_right, rest = data.stack_blocks(_read_columns, self)
+        left, (rows, columns) = self.model.left, data.shape
+        variance_left = np.column_stack([left**2, self.row_profile, np.ones(rows)])
+        if self.ridge and rows <= columns:
+            left, right = np.eye(rows), right @ left.T + rest
+        elif self.ridge:
+            left, right = left @ right.T + rest.T, np.eye(columns)
+        empty = np.flatnonzero(~data.mask.any(axis=1))
+        return {
+            "left": left * self.model.unit,
+            "right": right,
+            "variance_left": variance_left * self.model.unit**2,
+            "variance_right": variance_right,
+            "unobserved": Unobserved(tuple(self.unmeasured.tolist()), tuple(empty.tolist())),
+        }
+
+
+def row_profile(model: Model, geometry: Geometry) -> Array:
+    """Row i of U has variance 1 / (1 + shares[i] precision), for one typical precision."""
+    power = model.variance + model.mean**2
+    blur = power @ model.blur.diagonal() / power.sum() if model.rank else 1.0
+    variances = 1 / (blur + (1 - blur) * geometry.shares * len(geometry.shares))
+    return geometry.row_variances(variances) / (geometry.shares @ variances)
+
+
+def _read_columns(block: SketchBlock, readout: Readout) -> tuple[Array, Array, Array]:
+    model = readout.model
+    found = solve_columns(block, model, None, warm=False)
+    right, covariance = found.right, found.covariance
+    # Mean-field variances treat U and V as independent. Each also leaks into the other, as in a
+    # regression, where p parameters from n measurements have n / (n - p) times the variance.
+    on_right, on_left = np.minimum(model.spent, 0.8)
+    leak = 1 / max(1 - on_left / (1 - on_right), 0.3)
+    own = np.einsum("jcc->jc", covariance) * leak
+    shared = np.vecdot(right @ model.blur, right) * leak / (1 - on_right)
+    shared += np.tensordot(covariance, model.blur)
+
+    live = found.used.any(axis=1)
+    outside = readout.remainder_share * found.noise
+    outside /= np.where(live, found.row_energy, readout.row_energy)
+    rest = np.zeros((len(right), 0))
+    if readout.ridge:
+        rest, variance, unseen = remainder.estimate(block, found, readout.ridge)
+        own, shared = own * unseen[:, None], shared * unseen
+        outside = np.where(live, variance, outside)
+
+    guessed = ~live if readout.varies else np.ones_like(live)
+    baseline = model.mean * readout.centred
+    own[guessed] += (right[guessed] - baseline) ** 2
+    right[guessed] = baseline
+    variances = np.column_stack([own, shared, outside])
+    if readout.varies:
+        zeros = block.mask.any(axis=1) & ~block.y.any(axis=1)
+        right[zeros], variances[zeros] = 0.0, 0.0
+    return right, variances, rest

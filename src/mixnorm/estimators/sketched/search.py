@@ -1,0 +1,136 @@
+"""Choosing the rank: add factors while the data support them and the hold-out agrees."""
+
+from dataclasses import dataclass, field
+
+from mixnorm.estimators.recovery import Candidate
+from mixnorm.estimators.sketched.geometry import Geometry
+from mixnorm.estimators.sketched.holdout import Holdout
+from mixnorm.estimators.sketched.model import Model
+from mixnorm.estimators.sketched.probing import Probe, Score, probe
+from mixnorm.estimators.sketched.training import train
+from mixnorm.measurements import ColumnSketch
+from mixnorm.solvers.checkpoint import Checkpoint
+from mixnorm.solvers.monitor import Monitor
+
+THOROUGH_ENTRIES = 5e6  # of A; below this a pass is so cheap that doubtful factors get a trial
+FIRST_FACTORS = 8
+SMALL_GAIN = 0.03  # in squared held-out error: not worth more factors on a large problem
+TOLERATED_LOSS = 0.05  # a hold-out is noisy, so the evidence for a factor outweighs this much
+MAX_STEPS = 300
+
+
+@dataclass
+class Progress:
+    """All that a killed search needs to go on."""
+
+    model: Model  # the one in training
+    stage: int = 0
+    best: Model | None = None
+    score: Score | None = None  # of `best`
+    overfitted: bool = False  # the hold-out has rejected a larger rank
+    candidates: list[Candidate] = field(default_factory=list)
+
+    def save(self, checkpoint: Checkpoint) -> None:
+        arrays = self.model.arrays("model_") | (self.best.arrays("best_") if self.best else {})
+        state = {key: value for key, value in vars(self).items() if key not in ("model", "best")}
+        checkpoint.save(state, arrays)
+
+    @classmethod
+    def load(cls, checkpoint: Checkpoint) -> "Progress | None":
+        saved = checkpoint.load()
+        if saved is None:
+            return None
+        state, arrays = saved
+        return cls(
+            Model.from_arrays(arrays, "model_"),
+            state["stage"],
+            Model.from_arrays(arrays, "best_") if "best_left" in arrays else None,
+            state["score"] and Score(*state["score"]),
+            state["overfitted"],
+            [Candidate(*point) for point in state["candidates"]],
+        )
+
+
+@dataclass(eq=False)
+class Search:
+    """Moves `progress` on, and saves it whenever the checkpoint is due."""
+
+    geometry: Geometry
+    progress: Progress
+    monitor: Monitor
+    checkpoint: Checkpoint
+    thorough: bool
+    timed_out: bool = False
+
+    def choose_rank(self, data: ColumnSketch, holdout: Holdout, label: str) -> None:
+        """Leaves the choice in `progress.model`, and its held-out score in `progress.score`."""
+        progress = self.progress
+        while True:
+            self.settle(data, holdout, 3e-3 if self.thorough else 0.1)
+            model, before, rival = progress.model, progress.best, progress.score
+            found = self._probe(data, holdout)
+            score = found.score
+            if score.size:
+                error = model.unit * (score.error / score.size) ** 0.5
+                progress.candidates.append(Candidate(label, "rank", model.rank, float(error)))
+            gain = 1 - score.balanced / rival.balanced if rival and rival.balanced else 0.0
+            if before is not None and before.rank and gain < -TOLERATED_LOSS:
+                progress.model, progress.overfitted = before, True
+                return
+            progress.best, progress.score = model, score
+            if before is not None:
+                paid = gain >= SMALL_GAIN or not before.rank
+                if model.rank <= before.rank or not (paid or self.thorough):
+                    return
+            if not self._widen(found):
+                return
+
+    def refit(self, data: ColumnSketch) -> None:
+        """Train on everything. Near the fewest measurements that suffice, that may add factors."""
+        rank = -1
+        while True:
+            self.settle(data, None, 1e-4 if self.thorough else 0.02)
+            grew, rank = self.progress.model.rank > rank, self.progress.model.rank
+            if not (grew and self.thorough) or self.progress.overfitted:
+                return
+            if not self._widen(self._probe(data, None)):
+                return
+
+    def settle(self, data: ColumnSketch, holdout: Holdout | None, tolerance: float) -> None:
+        steps = train(data, self.geometry, self.progress.model, holdout)
+        for _ in range(MAX_STEPS):
+            if not self.progress.model.rank or self.out_of_time():
+                return
+            self.progress.model, length = next(steps, (self.progress.model, 0.0))
+            self._count_pass()
+            if length <= tolerance:
+                return
+
+    def out_of_time(self) -> bool:
+        self.timed_out = self.monitor.limit() is not None
+        return self.timed_out
+
+    def _probe(self, data: ColumnSketch, holdout: Holdout | None) -> Probe:
+        model = self.progress.model
+        room = 4 * data.y.shape[1] + FIRST_FACTORS - model.rank  # beyond it, cost but no gain
+        wanted = min(max(FIRST_FACTORS, model.rank), room)
+        found = probe(data, self.geometry, model, holdout, wanted)
+        self._count_pass()
+        return found
+
+    def _widen(self, found: Probe) -> bool:
+        share = float(found.shares[: found.significant].sum())
+        count = min(found.significant + 2 * self.thorough, len(found.shares))
+        if not count or not (self.thorough or share >= SMALL_GAIN) or self.out_of_time():
+            return False
+        self.progress.model = self.progress.model.widened(
+            found.left[:, :count], found.variance[:count], share
+        )
+        return True
+
+    def _count_pass(self) -> None:
+        self.monitor.passes += 1
+        text = f"pass {self.monitor.passes}, rank {self.progress.model.rank}"
+        self.monitor.show(self.progress.stage / 3, text)
+        if self.checkpoint.due():
+            self.progress.save(self.checkpoint)
