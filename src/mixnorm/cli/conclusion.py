@@ -1,0 +1,27 @@
+"""How `complete` and `recover` both end."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from typing import Any
+
+from mixnorm.cli.console import Console
+from mixnorm.io.report import write_report
+from mixnorm.io.summary import Summary
+
+
+def conclude(summary: Summary, options: Namespace, console: Console) -> dict[str, Any]:
+    """Write the report, say what was found and written, and give the same as a record."""
+    if options.report:
+        write_report(options.report, summary)
+    console.say(summary.verdict(), *([f"chosen: {summary.found.chosen}"] if summary.found else []))
+    for line in summary.not_inferred():
+        console.warn(line)
+    written = {
+        name: str(path)
+        for name in ("output", "stderr", "save", "report")
+        if (path := getattr(options, name, None))
+    }
+    counts = [f"cells {name}: {count:,}" for name, count in summary.counts.items()]
+    console.say(f"Wrote {', '.join(written.values())}", *counts)
+    return summary.as_json() | written

@@ -1,0 +1,33 @@
+"""Connecting to a Dask scheduler."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+CONNECT_SECONDS = 3
+
+
+@contextmanager
+def connected(address: str | None) -> Iterator[Any]:
+    """A client of the scheduler at `address`, or None without one."""
+    if address is None:
+        yield None
+        return
+    if ":" not in address:
+        raise ValueError(f"--scheduler {address!r} is not an address such as tcp://127.0.0.1:8786")
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise OSError("--scheduler needs the `distributed` package: the `cluster` extra") from error
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except OSError as error:
+        raise OSError(
+            f"no Dask scheduler answered at {address} within {CONNECT_SECONDS} s"
+        ) from error
+    except ValueError as error:
+        raise ValueError(f"--scheduler {address!r} is not an address: {error}") from error
+    with client:
+        yield client

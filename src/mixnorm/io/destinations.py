@@ -1,0 +1,37 @@
+"""Checks on where the results go, made before any work is done."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from mixnorm.io.formats import BY_SUFFIX, Format, suffix
+
+
+def check_destinations(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
+    """No output may replace an input or another output, or lie in a folder that is not there."""
+    taken = {path: "an input" for path in inputs if path is not None}
+    for path in filter(None, outputs):
+        target = path.resolve()
+        for other, role in taken.items():
+            same = path.exists() and other.exists() and path.samefile(other)
+            if same or target.is_relative_to(other.resolve()):
+                raise ValueError(f"{path} would overwrite {role}. Choose another name.")
+        taken[path] = "another output"
+        if not target.parent.is_dir():
+            raise ValueError(f"cannot write {path}: the folder {path.parent} does not exist")
+        if not os.access(target.parent, os.W_OK):
+            raise PermissionError(f"cannot write {path}: no permission to write in its folder")
+        if BY_SUFFIX.get(suffix(path)) is Format.ZARR:
+            if path.exists() and not _is_zarr_array(path):
+                raise ValueError(f"{path} exists and is not a Zarr array, so it is not replaced")
+        elif path.is_dir():
+            raise ValueError(f"cannot write {path}: it is a folder")
+
+
+def _is_zarr_array(path: Path) -> bool:
+    if (path / "zarr.json").is_file():
+        return bool(json.loads((path / "zarr.json").read_bytes()).get("node_type") == "array")
+    return (path / ".zarray").is_file()

@@ -1,0 +1,136 @@
+"""Find the table in a sheet: past titles, units and blank lines, and short of totals and notes."""
+
+from __future__ import annotations
+
+import re
+
+import numpy as np
+import pyarrow.compute as pc
+
+from mixnorm.io.cells import Indices, flatten, matches, take_rows, to_numpy
+from mixnorm.io.delimited import SEPARATORS, uneven_line_error
+from mixnorm.io.header import COMMENT, Top, find_top
+from mixnorm.io.messages import counted, quoted
+from mixnorm.io.numerals import Kind, Numerals, numeral_pattern, undecorated
+from mixnorm.io.options import ReadOptions
+from mixnorm.io.sheet import Sheet
+from mixnorm.io.table import Table, name_key
+
+SUMMARY_NAMES = re.compile(r"(grand|sub)?totals?|sum|summe|gesamt|totaal|totale|mean|average|avg")
+_FOOTNOTE = re.compile(r"\s*(\*|(sources?|notes?)\s*:)", re.IGNORECASE)
+_SAMPLED_CELLS = 20_000
+
+
+def find_table(sheet: Sheet, options: ReadOptions) -> Table:
+    numerals = Numerals(options.decimal or sheet.decimal or _decimal_mark(sheet), options.missing)
+    blank = sheet.blank_rows()
+    rows = np.delete(np.arange(sheet.cells.num_rows), blank)
+    if not rows.size:
+        raise ValueError(f"{sheet.path} is empty")
+    top = find_top(sheet, rows, numerals, options.header)
+    above, rows = np.split(rows, [np.searchsorted(rows, top.first_data)])
+    end = rows.size
+    while end and _is_footer(sheet, int(rows[end - 1])):
+        end -= 1
+    rows, below = rows[:end], rows[end:]
+    if not rows.size:
+        raise ValueError(f"{sheet.path} has no rows of data under its header")
+
+    names = _names(sheet, top, rows)
+    rows = without_uneven_lines(sheet, rows, top.header is not None)
+    _, kinds = (
+        numerals.parse_columns(take_rows(sheet.cells, rows[:20])) if blank.size else (0, None)
+    )
+    if kinds is not None and not (kinds == Kind.WORD).any() and len(names) > 4:
+        # Where rows have no labels their position is all they have, so an empty one is a row too.
+        inner = blank[(blank > rows[0]) & (blank < rows[-1])]
+        rows = np.union1d(rows, np.setdiff1d(inner, list(sheet.uneven)).astype(np.intp))
+
+    notes = [*sheet.notes, _describe(sheet, numerals, top)]
+    for skipped, where in ((above[above != top.header], "above"), (below, "below")):
+        if skipped.size:
+            first = next(cell for cell in sheet.fields(skipped[0]) if cell.strip())
+            notes.append(
+                f"not data: {counted(skipped.size, 'line')} {where} the table, "
+                f"from {sheet.line(skipped[0])} ({quoted(first)})"
+            )
+    body = take_rows(sheet.cells, rows)
+    return Table(sheet.path, body, names, numerals, sheet, rows, notes=tuple(notes))
+
+
+def without_uneven_lines(sheet: Sheet, rows: Indices, has_header: bool) -> Indices:
+    """Drop comments, forgive separators that trail a line, and refuse any other uneven line."""
+    width = sheet.cells.num_columns
+    comments = []
+    for row in np.intersect1d(list(sheet.uneven), rows).tolist() if sheet.uneven else ():
+        fields = sheet.uneven[row]
+        if len(fields) > width and not "".join(fields[width:]).strip():
+            del sheet.uneven[row]
+        elif re.match(r"\s*(# |```)", fields[0]):
+            comments.append(row)
+        else:
+            raise uneven_line_error(sheet, int(row), width, has_header)
+    return np.setdiff1d(rows, comments) if comments else rows
+
+
+def _names(sheet: Sheet, top: Top, rows: Indices) -> list[str]:
+    width = sheet.cells.num_columns
+    if top.header is None:
+        return [""] * width
+    names = sheet.uneven.get(top.header) or sheet.fields(top.header)
+    if len(names) == width + 1 and names[0] == "#":  # as numpy.savetxt writes a header
+        names = names[1:]
+    elif len(names) == width - 1:
+        last = pc.ascii_trim_whitespace(sheet.cells.column(width - 1).take(rows))
+        if not to_numpy(pc.binary_length(last)).any():
+            names = [*names, ""]
+        elif sheet.quoted or Numerals().parse(sheet.cells.column(0).take(rows[:1]))[1] == Kind.WORD:
+            names = ["", *names]  # R gives the column of row names no name
+    if len(names) < width or "".join(names[width:]).strip():
+        even = next((row for row in rows.tolist() if row not in sheet.uneven), int(rows[0]))
+        raise uneven_line_error(sheet, even, len(names), has_header=True)
+    return [name.strip() for name in (names[0].removeprefix("# "), *names[1:width])]
+
+
+def _is_footer(sheet: Sheet, row: int) -> bool:
+    filled = [cell.strip() for cell in sheet.uneven.get(row) or sheet.fields(row) if cell.strip()]
+    if any(SUMMARY_NAMES.fullmatch(name_key(cell)) for cell in (filled[0], filled[-1])):
+        # Among triples `s01,total,5` is data, and `Total,,620` is not.
+        return sum(bool(re.search(r"[^\W\deE]", cell)) for cell in filled) == 1
+    if len(filled) > 1 and row not in sheet.uneven:
+        return False
+    alone = len(filled) == 1 and row in sheet.uneven and " " in filled[0]
+    spreadsheet_error = re.fullmatch(r"#[A-Z/0]+[!?]?|#\d+", filled[0])
+    marked = (COMMENT.match(filled[0]) or _FOOTNOTE.match(filled[0])) and not spreadsheet_error
+    return bool(alone or marked)
+
+
+def _decimal_mark(sheet: Sheet) -> str:
+    """The mark under which more cells are numbers. If only cells like 1,234 decide, none does."""
+    sampled = max(10, _SAMPLED_CELLS // sheet.cells.num_columns)
+    for cells in (flatten(sheet.cells.slice(0, sampled)), flatten(sheet.cells)):
+        marked = np.flatnonzero(to_numpy(pc.match_substring_regex(cells, r"[.,]\d")))
+        text = undecorated(cells.take(marked))
+        point, comma = (matches(text, numeral_pattern(mark)) for mark in ".,")
+        if point.sum() != comma.sum():
+            return "." if point.sum() > comma.sum() else ","
+    doubtful = point & comma
+    if not (sheet.dialect and sheet.dialect.separator == ";"):
+        doubtful &= to_numpy(pc.match_substring(text, ","))
+    if doubtful.any():
+        column, row = divmod(int(marked[doubtful.argmax()]), sheet.cells.num_rows)
+        raise ValueError(
+            f"{sheet.place(row)}, column {column + 1}: {quoted(sheet.fields(row)[column])} may "
+            "have a decimal mark or a thousands separator. Say which mark is the decimal one: "
+            "--decimal point or --decimal comma."
+        )
+    return "."
+
+
+def _describe(sheet: Sheet, numerals: Numerals, top: Top) -> str:
+    if sheet.dialect:
+        source = f"fields separated by {SEPARATORS.get(sheet.dialect.separator, 'spaces')}"
+    else:
+        source = f"sheet {quoted(sheet.worksheet.title)}"
+    header = "no header" if top.header is None else f"header on {sheet.line(top.header)}"
+    return f"{source}, {'decimal commas, ' * (numerals.decimal == ',')}{header}"

@@ -1,0 +1,109 @@
+"""Which of a sheet's first rows names the columns, and where the data begins."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+
+from mixnorm.arrays import Array
+from mixnorm.io.cells import Indices, flatten, take_rows
+from mixnorm.io.numerals import Kind, Kinds, Numerals, mostly_numeric
+from mixnorm.io.sheet import Sheet
+from mixnorm.io.table import name_key
+
+_SAMPLED_ROWS = 500
+_SAMPLED_COLUMNS = 200
+_CORNER_NAMES = re.compile(
+    r"(.*(id|name|code|label))|index|row|user|item|site|station|sample|subject|country|region|"
+    r"state|city|date|time|year|gene|product|sensor"
+)
+COMMENT = re.compile(r"\s*(#|```|~~~|sep=|%|//)")
+
+
+class Top(NamedTuple):
+    header: int | None  # rows of the sheet
+    first_data: int
+
+
+def find_top(sheet: Sheet, rows: Indices, numerals: Numerals, has_header: bool | None) -> Top:
+    """`rows` are those that are not blank."""
+    rows = rows[:_SAMPLED_ROWS]
+    head = take_rows(sheet.cells.select(range(sheet.cells.num_columns)[:_SAMPLED_COLUMNS]), rows)
+    values, kinds = (part.T for part in numerals.parse_columns(head))
+    text = np.array(flatten(head).to_pylist(), dtype=object).reshape(-1, rows.size).T
+    used = (kinds != Kind.EMPTY).any(axis=0)
+    values, kinds, text = values[:, used], kinds[:, used], text[:, used]
+    if not used.any():
+        return Top(int(rows[0]), int(rows[0]) + 1) if has_header else Top(None, int(rows[0]))
+
+    numeric = mostly_numeric(kinds.T)
+    filled = np.count_nonzero(kinds != Kind.EMPTY, axis=1)
+    words = np.count_nonzero(kinds[:, numeric] == Kind.WORD, axis=1)
+    numbers = np.count_nonzero(kinds[:, numeric] >= Kind.NUMBER, axis=1)
+    uneven = np.array([row in sheet.uneven for row in rows.tolist()])
+    comment = np.array([bool(COMMENT.match(cell)) for cell in text[:, 0]]) & (numbers == 0)
+    # A title fills one cell; `Exported,2023` fills two and is padded or short.
+    title = comment | ((filled == 1) & (kinds[:, 0] == Kind.WORD) & (used.sum() > 1))
+    title |= uneven & (2 * filled <= used.sum())
+
+    surely_data = ~title & ~uneven & (2 * numbers > numeric.sum()) & (numbers > words)
+    above = int(surely_data.argmax()) if surely_data.any() else rows.size
+    naming = (words > numbers) & ((2 * filled > used.sum()) | (2 * words > numeric.sum()))
+    naming &= ~(title & (filled < used.sum() - 1)) & ~(title & (filled == 1) & (used.sum() > 1))
+    if has_header is not False and naming[:above].any():
+        header = int(np.argmax(np.where(naming, filled - 0.5 * comment, -1)[:above]))
+    else:
+        header = int(title.argmin())
+        if has_header is None:
+            has_header = _numbers_name_columns(values[header:], kinds[header:], text[header, 0])
+        if not has_header:
+            return Top(None, int(rows[header]))
+
+    first = header + 1
+    while first < min(rows.size, header + 3) and _is_subheading(kinds[first], text[first], numeric):
+        first += 1
+    return Top(int(rows[header]), int(rows[first - 1]) + 1)
+
+
+def _is_subheading(kinds: Kinds, text: Array, numeric: Array) -> bool:
+    """Whether a row under the header gives units or further names, and is not data with a typo."""
+    below_numbers = kinds[numeric]
+    written = np.count_nonzero((below_numbers == Kind.WORD) | (below_numbers == Kind.MARK))
+    if not written or (below_numbers >= Kind.NUMBER).any():
+        return False
+    unlabelled = all(name_key(cell) in ("", "unit", "units") for cell in text[~numeric])
+    with_digits = sum(bool(re.match(r"\W*\d", cell)) for cell in text[numeric])
+    all_words = written > 1 and np.count_nonzero(below_numbers == Kind.WORD) * 2 > numeric.sum()
+    return not with_digits and (all_words or (unlabelled and (written > 1 or not numeric.all())))
+
+
+def _numbers_name_columns(values: Array, kinds: Kinds, corner: str) -> bool:
+    """Whether the first row is a header although it holds numbers: years, wavelengths, ids."""
+    if len(values) < 2:
+        return False
+    numeric = mostly_numeric(kinds[1:].T)
+    if not numeric.any():
+        return bool((kinds[0] == Kind.WORD).any())
+    below_corner = values[1:, 0]
+    labelled = not numeric[0]
+    if kinds[0, 0] in (Kind.EMPTY, Kind.WORD) and (np.diff(below_corner) > 0).all():
+        labelled, numeric[0] = True, False  # a row counter under an empty or named corner
+    names, data = values[0, numeric], values[1:, numeric]
+    if names.size < 2 or np.isnan(names).any() or np.unique(names).size < names.size:
+        return False
+    if labelled and (kinds[0, 0] == Kind.EMPTY or _CORNER_NAMES.fullmatch(name_key(corner))):
+        return True
+
+    steps = np.diff(names)
+    ordered = (steps > 0).all() or (steps < 0).all()
+    low, high = np.nanmin(data, axis=0), np.nanmax(data, axis=0)
+    far = np.mean((names > 2 * high - low) | (names < 2 * low - high)) >= 0.8 and len(data) > 3
+    if far and (ordered or (names == np.round(names)).all()):
+        return True
+    even = names.size >= 4 and np.allclose(steps, steps[0])
+    if not labelled:
+        return bool(even and names[0] == 0 and steps[0] == 1)  # as pandas numbers its columns
+    others_ordered = np.mean(~(np.diff(data, axis=1) * steps[0] < 0).any(axis=1)) > 0.5
+    return bool(even or (ordered and names.size >= 8 and not others_ordered))

@@ -1,0 +1,141 @@
+"""Whether a table is wide or long, and which columns of a long one hold its triples."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow.compute as pc
+
+from mixnorm.io.cells import as_text
+from mixnorm.io.messages import listing
+from mixnorm.io.numerals import Kind, mostly_numeric
+from mixnorm.io.options import ReadOptions
+from mixnorm.io.roles import is_counter, is_id, is_timestamp, is_whole
+from mixnorm.io.table import Table, name_key
+
+_ROW_NAME = re.compile(r"(row|user|customer|reviewer)(id|idx|index|name)?|i|uid")
+_COLUMN_NAME = re.compile(
+    r"(col|column|item|movie|film|book|product|variable)(id|idx|index|name)?|j|iid"
+)
+_VALUE_NAME = re.compile(r"value|val|rating")
+_WIDEST = 30  # beyond this a table is long only if its names or the user say so
+_SAMPLED_ROWS = 50_000
+
+
+def named_pair(names: Sequence[str]) -> tuple[int, int] | None:
+    """The columns whose names say that they hold row ids and column ids."""
+    row, column = (_named(names, pattern) for pattern in (_ROW_NAME, _COLUMN_NAME))
+    return None if row is None or column is None else (row, column)
+
+
+def _named(names: Sequence[str], pattern: re.Pattern[str]) -> int | None:
+    return next((j for j, name in enumerate(names) if pattern.fullmatch(name_key(name))), None)
+
+
+def triple_columns(table: Table, options: ReadOptions) -> tuple[int, int, int] | None:
+    """The columns of row id, column id and value; None for a wide table."""
+    is_long = options.layout == "long"
+    if options.layout == "wide" or (options.columns and not is_long):
+        return None
+    if options.columns:
+        chosen = table.find_columns("--columns", options.columns)
+        if len(chosen) != 3:
+            raise ValueError("--columns must name a long table's row id, column id and value")
+        return chosen[0], chosen[1], chosen[2]
+    if len(table.names) > _WIDEST and not is_long:
+        return None
+    sample = _Sample(table, table.find_columns("--exclude", options.exclude))
+    found = sample.by_names() or sample.by_content(is_long)
+    if found is None and is_long:
+        raise ValueError(
+            f"{table.path}: found no row id, column id and value among its columns. "
+            "Name them in that order with --columns."
+        )
+    return found
+
+
+class _Sample:
+    """The top of a narrow table, parsed."""
+
+    def __init__(self, table: Table, excluded: list[int]) -> None:
+        self.table = table
+        self.head = table.body.slice(0, _SAMPLED_ROWS)
+        self.values, self.kinds = table.numerals.parse_columns(self.head)
+        self.numeric = mostly_numeric(self.kinds)
+        self.used = [j for j in range(len(table.names)) if self.kinds[j].any()]
+        self.used = [j for j in self.used if j not in excluded]
+        self.names = [name if j not in excluded else "" for j, name in enumerate(table.names)]
+
+    def measures(self, ids: Sequence[int]) -> list[int]:
+        return [
+            j
+            for j in self.used
+            if j not in ids
+            and self.numeric[j]
+            and not is_timestamp(self.names[j], self.values[j])
+            and not (j < min(ids) and is_counter(self.values[j]))
+            and j not in self.table.index_columns
+        ]
+
+    def is_label(self, column: int) -> bool:
+        return not self.numeric[column] or is_id(self.table, column, self.values[column])
+
+    def by_names(self) -> tuple[int, int, int] | None:
+        if (ids := named_pair(self.names)) is None:
+            return None
+        if (value := _named(self.names, _VALUE_NAME)) is not None:
+            return *ids, value
+        measures = self.measures(ids)
+        whole = all(is_whole(self.values[j]) or self.is_label(j) for j in ids)
+        return (*ids, measures[0]) if len(measures) == 1 and whole else None
+
+    def by_content(self, is_long: bool) -> tuple[int, int, int] | None:
+        used = self.used
+        if len(used) > 3 and is_counter(self.values[used[0]]):
+            used = used[1:]
+        if len(used) < 3:
+            return None
+        numeric = [j for j in used if self.numeric[j]]
+        possible = [j for j in used if is_whole(self.values[j]) or self.is_label(j)]
+        if len(numeric) == 1:
+            possible = [j for j in possible if j not in numeric]
+        ids = used[:2] if is_long and len(possible) < 2 else possible[:2]
+        if len(ids) < 2 or not (measures := self.measures(ids)):
+            return None
+        found = ids[0], ids[1], measures[0]
+        dialect = self.table.sheet and self.table.sheet.dialect
+        if is_long or (dialect and dialect.separator == "::"):
+            return found
+        return found if len(measures) == 1 and self._holds_triples(*found) else None
+
+    def _holds_triples(self, row: int, column: int, value: int) -> bool:
+        """Triples repeat their ids but seldom their pairs, and leave no id out."""
+        ids = [as_text(self.head.column(j)) for j in (row, column)]
+        count = self.head.num_rows
+        distinct = [len(pc.unique(cells)) for cells in ids]
+        pairs = len(pc.unique(pc.binary_join_element_wise(*ids, "\0")))
+        labels = [self.is_label(j) for j in (row, column)]
+        lost_ids = sum(
+            np.count_nonzero(self.kinds[j] <= (Kind.EMPTY if label else Kind.MISSING))
+            for j, label in zip((row, column), labels, strict=True)
+        )
+        has_holes = bool((self.kinds[value] <= Kind.MISSING).any())
+        crossed = max(distinct) < count and pairs >= 0.9 * count
+
+        if not has_holes and not lost_ids:  # read as wide, it would have nothing to fill
+            return crossed or all(labels) or (not self.table.has_header and pairs == count)
+        if lost_ids > max(1, 0.02 * count) or not (crossed or all(labels)):
+            return False
+        if all(labels) and (crossed or not has_holes):
+            return True
+        if max(distinct) == count:
+            return False
+        if crossed and any(labels) and max(distinct) <= count / 2 and not lost_ids:
+            return True
+        names = listing([self.table.label(j) for j in (row, column, value)])
+        raise ValueError(
+            f"{self.table.path}: columns {names} may be (row, column, value) triples or columns "
+            "of a table with holes. Say which with --layout long or --layout wide."
+        )

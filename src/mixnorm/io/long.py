@@ -1,0 +1,99 @@
+"""A table with one cell of the matrix on each line: row id, column id, value."""
+
+from __future__ import annotations
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mixnorm.io.cells import Cells, Indices, as_text, to_numpy, whole_array
+from mixnorm.io.messages import counted, listing, quoted
+from mixnorm.io.observed import Observed, merged_cells
+from mixnorm.io.table import Table
+
+
+def id_keys(ids: Cells) -> pa.Array:
+    """What makes two ids the same: their text, apart from padding and how accents are encoded."""
+    keys = whole_array(pc.utf8_trim_whitespace(as_text(ids)))
+    is_ascii = pc.all(pc.string_is_ascii(keys)).as_py()
+    return keys if is_ascii else pc.utf8_normalize(keys, "NFD")
+
+
+def distinct_ids(table: Table, column: int) -> tuple[Indices, pa.Array]:
+    """Each line's index into the column's distinct spellings, and those. None may be empty."""
+    cells = table.body.column(column)
+    if pa.types.is_dictionary(cells.type):
+        cells = cells.cast(cells.type.value_type)
+    encoded = whole_array(cells).dictionary_encode(null_encoding="encode")
+    codes = to_numpy(encoded.indices)
+    empty = to_numpy(pc.binary_length(id_keys(encoded.dictionary))) == 0
+    if empty.any():
+        raise ValueError(f"{table.place(int(empty[codes].argmax()), column)}: the id is empty")
+    return codes, encoded.dictionary
+
+
+def _numbered(table: Table, column: int) -> tuple[Indices, pa.Array]:
+    """Number the ids in sorted order, so that the order of the lines cannot change the result."""
+    codes, spellings = distinct_ids(table, column)
+    keys = id_keys(spellings).dictionary_encode()
+    merged, keys = to_numpy(keys.indices), keys.dictionary
+    # Shorter first puts 9 before 10 and s9 before s10, without reading an id as a number.
+    order = to_numpy(
+        pc.sort_indices(
+            pa.table({"length": pc.binary_length(keys), "key": keys}),
+            [("length", "ascending"), ("key", "ascending")],
+        )
+    )
+    rank, first_spelling = np.empty((2, len(keys)), np.intp)
+    rank[order] = np.arange(len(keys))
+    first_spelling[merged[::-1]] = np.arange(len(merged))[::-1]
+    labels = spellings.take(first_spelling[order])
+    if pa.types.is_string(labels.type):
+        labels = pc.utf8_trim_whitespace(labels)
+    return rank[merged][codes], labels
+
+
+def read_long(table: Table, columns: tuple[int, int, int]) -> Observed:
+    listed = table.numbers(columns[2])
+    (rows, row_labels), (cols, column_labels) = (_numbered(table, j) for j in columns[:2])
+    rows, cols, values, repeated = merged_cells(rows, cols, listed, len(column_labels))
+
+    roles = (listing([table.label(j)]) for j in columns)
+    notes = [*table.notes, "row ids in column {}, column ids in {}, values in {}".format(*roles)]
+    if ignored := [table.label(j) for j in range(len(table.names)) if j not in columns]:
+        notes.append(f"columns ignored: {listing(ignored)}")
+    if repeated.size:
+        first = row_labels[rows[repeated[0]]], column_labels[cols[repeated[0]]]
+        notes.append(repeats_note(repeated.size, *map(quoted, first)))
+    notes += [note for labels in (row_labels, column_labels) if (note := _lookalikes(labels))]
+    return Observed(
+        path=table.path,
+        layout="long",
+        shape=(len(row_labels), len(column_labels)),
+        rows=rows,
+        cols=cols,
+        values=values,
+        row_labels=row_labels,
+        column_labels=column_labels,
+        notes=tuple(notes),
+        table=table,
+        source_columns=columns,
+        sparse=True,
+    )
+
+
+def repeats_note(count: int, row: object, column: object) -> str:
+    return (
+        f"repeats averaged: {counted(count, 'cell')} given more than once, first ({row}, {column})"
+    )
+
+
+def _lookalikes(labels: pa.Array) -> str | None:
+    """Ids that differ only in case or a final full stop are distinct, but may be a slip."""
+    folded = pc.ascii_rtrim(pc.utf8_lower(as_text(labels)), ".")
+    codes = to_numpy(folded.dictionary_encode().indices)
+    counts = np.bincount(codes)
+    if counts.max() == 1:
+        return None
+    alike = labels.filter(codes == counts.argmax()).to_pylist()
+    return f"ids that look alike were kept apart, such as {listing(alike)}"

@@ -1,0 +1,170 @@
+"""From the text of a cell to a number, a hole or a word, and back."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from itertools import groupby
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from mixnorm.arrays import Array
+from mixnorm.io.cells import Cells, as_text, flatten, matches, to_numpy, whole_array
+
+Kinds = NDArray[np.uint8]
+
+# A dash is not here: accountants write it for zero.
+MISSING_WORDS = ("na", "n/a", "n.a.", "#n/a", "<na>", "nan", "-nan", "null", "none", "?", r"\n")
+SYMBOLS = "%$€£¥"
+_CELLS_AT_ONCE = 1 << 20
+_TRIAL_CELLS = 200
+
+
+class Kind(IntEnum):
+    EMPTY = 0
+    MISSING = 1  # a word or number that marks a hole
+    MARK = 2  # infinity, a spreadsheet error, punctuation: no number, yet no sign of a text column
+    WORD = 3
+    NUMBER = 4  # NUMBER + 1 + i is a number that carries SYMBOLS[i]
+
+
+def _plain(decimal: str) -> str:
+    return rf"[-+]?(?:\d+[{decimal}]?\d*|[{decimal}]\d+)(?:[eE][-+]?\d+)?"
+
+
+def _grouping(decimal: str) -> str:
+    return f"[{',' if decimal == '.' else '.'} '\u2019\u00a0\u202f]"
+
+
+def numeral_pattern(decimal: str) -> str:
+    """A number with this decimal mark, its thousands grouped or not."""
+    grouped = rf"[-+]?[1-9]\d{{0,2}}(?:{_grouping(decimal)}\d{{3}})+(?:[{decimal}]\d*)?"
+    return f"{_plain(decimal)}|{grouped}"
+
+
+def undecorated(text: Cells) -> Cells:
+    """Without padding or a symbol, and with typographic and accountants' negatives as -5."""
+    text = pc.replace_substring(pc.utf8_trim_whitespace(text), "\u2212", "-")
+    symbol = f"[ \u00a0\u202f]*[{SYMBOLS}][ \u00a0\u202f]*"
+    for pattern, replacement in (
+        (rf"^([-+(]?){symbol}|{symbol}(\)?)$", r"\1\2"),
+        (r"^\((\d.*)\)$|^(\d.*)-$", r"-\1\2"),
+    ):
+        text = pc.replace_substring_regex(text, pattern, replacement)
+    return text
+
+
+@dataclass(frozen=True)
+class Numerals:
+    """How one file writes its numbers and its holes."""
+
+    decimal: str = "."
+    missing: Sequence[str] = ()
+
+    def parse_columns(self, table: pa.Table) -> tuple[Array, Kinds]:
+        """Values and kinds, both (columns, rows). A value is NaN unless its cell is a number."""
+        values = np.empty((table.num_columns, table.num_rows))
+        kinds = np.empty(values.shape, np.uint8)
+        # Columns go in groups: one call each is slow for thousands of them, and one call for all
+        # would send every cell down the slow path that a single text column needs.
+        group = max(1, _CELLS_AT_ONCE // max(1, table.num_rows))
+        types = table.schema.types
+        for _, run in groupby(range(len(types)), lambda j: (j == 0, j // group, types[j])):
+            members = list(run)
+            for whole, part in zip(
+                (values, kinds), self.parse(flatten(table.select(members))), strict=True
+            ):
+                whole[members[0] : members[-1] + 1] = part.reshape(len(members), -1)
+        return values, kinds
+
+    def parse(self, cells: Cells) -> tuple[Array, Kinds]:
+        if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
+            values = np.array(to_numpy(cells), dtype=float)
+            kinds = np.where(np.isnan(values), np.uint8(Kind.EMPTY), np.uint8(Kind.NUMBER))
+            infinite = np.isinf(values)
+            values[infinite], kinds[infinite] = np.nan, Kind.MARK
+        else:
+            values, kinds = self._parse_text(as_text(cells))
+        if self.missing:
+            codes, _ = Numerals().parse(pa.array(self.missing, pa.string()))
+            coded = np.isin(values, codes)
+            values[coded], kinds[coded] = np.nan, Kind.MISSING
+        return values, kinds
+
+    def spell(self, values: Array) -> pa.Array:
+        """The shortest text that reads back as the same number; NaN gives an empty cell."""
+        text = as_text(pa.array(values, mask=np.isnan(values)))
+        return text if self.decimal == "." else pc.replace_substring(text, ".", ",")
+
+    def _parse_text(self, text: Cells) -> tuple[Array, Kinds]:
+        filled = to_numpy(pc.binary_length(text)) > 0
+        text = text if filled.all() else text.filter(filled)
+        numbers = self._plain_numbers(text)
+        found = np.full(len(numbers), Kind.NUMBER, np.uint8)
+        odd = ~np.isfinite(numbers)
+        if odd.any():
+            distinct = whole_array(text.filter(odd)).dictionary_encode()
+            which = to_numpy(distinct.indices)
+            numbers[odd], found[odd] = (part[which] for part in self._odd(distinct.dictionary))
+        values, kinds = np.full(filled.size, np.nan), np.zeros(filled.size, np.uint8)
+        values[filled], kinds[filled] = numbers, found
+        return values, kinds
+
+    def _plain_numbers(self, text: Cells) -> Array:
+        """NaN for whatever is not written in the plainest way."""
+        if self.decimal == ".":
+            try:
+                # A cast that fails still visits every cell, slowly, so a few go first.
+                pc.cast(text[:_TRIAL_CELLS], pa.float64())
+                return np.array(to_numpy(pc.cast(text, pa.float64())))
+            except pa.ArrowInvalid:
+                pass
+        return self._convert(text, matches(text, _plain(self.decimal)))
+
+    def _convert(self, text: Cells, valid: NDArray[np.bool_]) -> Array:
+        text = text.filter(valid)
+        if self.decimal == ",":
+            text = pc.replace_substring(text, ",", ".")
+        values = np.full(valid.size, np.nan)
+        values[valid] = to_numpy(pc.cast(text, pa.float64()))
+        return values
+
+    def _odd(self, text: pa.Array) -> tuple[Array, Kinds]:
+        text = pc.utf8_trim_whitespace(text)
+        values, kinds = np.full(len(text), np.nan), np.full(len(text), Kind.WORD, np.uint8)
+        kinds[matches(text, r"(?i)[^\pL\pN]+|[-+]?inf(?:inity)?|#[A-Z][A-Z/0]+[!?]")] = Kind.MARK
+
+        maybe = np.flatnonzero(matches(text, r"[^\pL]*\d[^\pL]*(?:[eE][-+\x{2212}]?\d+)?"))
+        written = text.take(maybe)
+        bare = undecorated(written)
+        valid = matches(bare, numeral_pattern(self.decimal))
+        ungrouped = pc.replace_substring_regex(bare, _grouping(self.decimal), "")
+        values[maybe] = self._convert(ungrouped, valid)
+        kinds[maybe[valid]] = Kind.NUMBER
+        for code, symbol in enumerate(SYMBOLS, start=Kind.NUMBER + 1):
+            kinds[maybe[valid & to_numpy(pc.match_substring(written, symbol))]] = code
+        kinds[np.isinf(values)] = Kind.MARK
+
+        words = [*MISSING_WORDS, *(word.strip().lower() for word in self.missing)]
+        kinds[to_numpy(pc.is_in(pc.utf8_lower(text), pa.array(words)))] = Kind.MISSING
+        kinds[to_numpy(pc.binary_length(text)) == 0] = Kind.EMPTY
+        values[kinds < Kind.NUMBER] = np.nan
+        return values, kinds
+
+
+def mostly_numeric(kinds: Kinds) -> NDArray[np.bool_]:
+    """For each column of a (columns, rows) array: whether words do not outnumber numbers."""
+    numbers = np.count_nonzero(kinds >= Kind.NUMBER, axis=-1)
+    return np.asarray((numbers > 0) & (numbers >= np.count_nonzero(kinds == Kind.WORD, axis=-1)))
+
+
+def affixes(cell: str) -> tuple[str, str]:
+    """The symbol before or after a number, such as ("$", "") or ("", " %")."""
+    before = re.match(rf"\s*[-+(]?([{SYMBOLS}]\s?)", cell)
+    after = re.search(rf"(\s?[{SYMBOLS}])\)?\s*$", cell)
+    return before[1] if before else "", after[1] if after else ""

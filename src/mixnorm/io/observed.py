@@ -1,0 +1,123 @@
+"""The observed cells of a matrix with holes, whichever file they came from."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+
+from mixnorm.arrays import Array
+from mixnorm.io.cells import Indices, Mask
+from mixnorm.io.table import Table
+
+if TYPE_CHECKING:
+    from mixnorm.measurements import Entries
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Observed:
+    """Each cell appears once, and the cells are sorted by row and then by column."""
+
+    path: Path
+    layout: str  # "wide", "long", or "matrix" for a file of numbers alone
+    shape: tuple[int, int]
+    rows: Indices
+    cols: Indices
+    values: Array
+    row_labels: pa.Array | None = None  # None: known by position, from 1
+    column_labels: pa.Array | None = None
+    notes: tuple[str, ...] = ()  # how the file was read
+
+    table: Table | None = None
+    source_columns: tuple[int, ...] = ()  # of the table: the modelled ones, or id, id and value
+    symbol_columns: tuple[int, ...] = ()  # of the matrix: those whose numbers carry % or $
+    variable: str | None = None  # the array's name in a .mat or .npz file
+    sparse: bool = False  # the file lists cells, so its size does not bound the matrix's
+
+    def __post_init__(self) -> None:
+        if not self.values.size:
+            raise ValueError(f"{self.path} holds no observed number")
+
+    @property
+    def holes(self) -> int:
+        return self.shape[0] * self.shape[1] - self.values.size
+
+    @cached_property
+    def empty(self) -> tuple[Mask, Mask]:
+        """Which rows and which columns have no data."""
+        rows, cols = (np.ones(size, bool) for size in self.shape)
+        rows[self.rows] = cols[self.cols] = False
+        return rows, cols
+
+    def labels(self, axis: int) -> pa.Array:
+        given = (self.row_labels, self.column_labels)[axis]
+        return pa.array(np.arange(1, self.shape[axis] + 1)) if given is None else given
+
+    def names(self, axis: int, indices: Indices) -> list[object]:
+        """What to call these rows or columns: their labels, or else their positions from 1."""
+        given = (self.row_labels, self.column_labels)[axis]
+        labels = [None] * indices.size if given is None else given.take(indices).to_pylist()
+        return [
+            int(index) + 1 if label in (None, "") else label
+            for index, label in zip(indices, labels, strict=True)
+        ]
+
+    def look_up(self, rows: Indices, cols: Indices) -> tuple[Mask, Array]:
+        """Which of these cells were observed, and the values of those. One past the end is not."""
+        stride = self.shape[1] + 1
+        keys, wanted = self.rows * stride + self.cols, rows * stride + cols
+        at = np.minimum(np.searchsorted(keys, wanted), keys.size - 1)
+        known = keys[at] == wanted
+        return known, self.values[at[known]]
+
+    def entries(self) -> Entries:
+        from mixnorm.measurements import Entries
+
+        return Entries(self.rows, self.cols, self.values, self.shape)
+
+    def dense(self) -> Array:
+        """The matrix with NaN in its holes."""
+        matrix = np.full(self.shape, np.nan)
+        matrix[self.rows, self.cols] = self.values
+        return matrix
+
+
+def observed_cells(matrix: Array) -> tuple[Indices, Indices, Array]:
+    """The cells of a dense matrix that are not NaN."""
+    seen = ~np.isnan(matrix)
+    rows, cols = np.divmod(np.flatnonzero(seen), matrix.shape[1])
+    return rows, cols, matrix[seen]
+
+
+def merged_cells(
+    rows: Indices, cols: Indices, values: Array, width: int
+) -> tuple[Indices, Indices, Array, Indices]:
+    """Listed cells sorted, NaNs dropped and repeats averaged; and which of them were repeats."""
+    keys = rows.astype(np.int64) * width + cols
+    if (holes := np.isnan(values)).any():
+        keys, values = keys[~holes], values[~holes]
+    repeated = np.empty(0, np.intp)
+    if not (keys[1:] > keys[:-1]).all():
+        keys, order = _sorted(keys)
+        values = values[order]
+        if not (new := keys[1:] != keys[:-1]).all():
+            starts = np.flatnonzero(np.concatenate([[True], new]))
+            counts = np.diff(starts, append=keys.size)
+            keys, values = keys[starts], np.add.reduceat(values, starts) / counts
+            repeated = np.flatnonzero(counts > 1)
+    return *np.divmod(keys, width), values, repeated
+
+
+def _sorted(keys: Indices) -> tuple[Indices, Indices]:
+    bits = keys.size.bit_length()
+    if int(keys.max()).bit_length() + bits > 63:
+        order = np.argsort(keys, kind="stable")
+        return keys[order], order
+    # Sorting numbers that carry their position in their low bits is far quicker than argsort.
+    packed = (keys << bits) | np.arange(keys.size)
+    packed.sort()
+    return packed >> bits, packed & ((1 << bits) - 1)

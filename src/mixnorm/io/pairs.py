@@ -1,0 +1,122 @@
+"""The cells that a user asks for, as a file of (row id, column id) pairs."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow.compute as pc
+
+from mixnorm.io.cells import Cells, Indices, take_rows, to_numpy
+from mixnorm.io.framing import without_uneven_lines
+from mixnorm.io.header import COMMENT
+from mixnorm.io.layout import named_pair
+from mixnorm.io.long import distinct_ids, id_keys
+from mixnorm.io.messages import quoted
+from mixnorm.io.numerals import Numerals
+from mixnorm.io.observed import Observed
+from mixnorm.io.options import ReadOptions
+from mixnorm.io.reading import open_table
+from mixnorm.io.sheet import Sheet
+from mixnorm.io.table import Table, name_key
+
+_SEARCHED_ROWS = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    """An id that the data lacks has the position just past the matrix's last row or column."""
+
+    rows: Indices
+    cols: Indices
+    row_ids: Cells  # as they were written
+    column_ids: Cells
+
+
+def every_pair(observed: Observed) -> Pairs:
+    rows, cols = np.divmod(np.arange(observed.shape[0] * observed.shape[1]), observed.shape[1])
+    return Pairs(rows, cols, observed.labels(0).take(rows), observed.labels(1).take(cols))
+
+
+def read_pairs(path: Path, observed: Observed, options: ReadOptions) -> Pairs:
+    source = open_table(path, replace(options, sheet=None))
+    table = _find_pairs(source, observed) if isinstance(source, Sheet) else source
+    used = [j for j, cells in enumerate(table.body.columns) if cells[0].as_py() != ""]
+    if len(table.names) < 2:
+        raise ValueError(f"{path} needs two columns: a row id and a column id on each line")
+    columns = _named_columns(table.names, observed)
+    if columns is None and observed.layout == "long" and observed.table is not None:
+        same_form = len(table.names) == len(observed.table.names)
+        columns = observed.source_columns[:2] if same_form else None
+    first, second = columns or (used[:2] if len(used) > 2 or 0 not in used[:1] else (0, 1))[:2]
+    rows, cols = (_positions(table, j, observed, axis) for axis, j in enumerate((first, second)))
+    for axis, (j, positions) in enumerate(((first, rows), (second, cols))):
+        if positions.size >= _SEARCHED_ROWS and (positions == observed.shape[axis]).all():
+            _refuse_if_swapped(table, j, observed, axis)
+    return Pairs(rows, cols, table.body.column(first), table.body.column(second))
+
+
+def _refuse_if_swapped(table: Table, column: int, observed: Observed, axis: int) -> None:
+    others = id_keys(observed.labels(1 - axis))
+    if pc.all(pc.is_in(id_keys(table.body.column(column)[:1000]), others)).as_py():
+        raise ValueError(
+            f"{table.path}: column {column + 1} holds {('column', 'row')[axis]} ids. "
+            "Put the row id first and the column id second."
+        )
+
+
+def _named_columns(names: list[str], observed: Observed) -> tuple[int, ...] | None:
+    """The two columns of ids, by the data's own names for them or else by common ones."""
+    if observed.layout == "long" and observed.table is not None:
+        wanted = [name_key(observed.table.names[j]) for j in observed.source_columns[:2]]
+        keys = list(map(name_key, names))
+        if all(name and name in keys for name in wanted):
+            return tuple(map(keys.index, wanted))
+    return named_pair(names)
+
+
+def _find_pairs(sheet: Sheet, observed: Observed) -> Table:
+    """With no numbers to set a header apart, one is known only by its names."""
+    rows = np.delete(np.arange(sheet.cells.num_rows), sheet.blank_rows())
+    names = [""] * sheet.cells.num_columns
+    top = [sheet.fields(row) for row in rows[:_SEARCHED_ROWS]]
+    header = next((k for k, fields in enumerate(top) if _is_header(fields, observed)), None)
+    if header is not None:
+        names, rows = [name.strip() for name in top[header]], rows[header + 1 :]
+    else:
+        titles = (bool(COMMENT.match(fields[0])) and not "".join(fields[1:]) for fields in top)
+        rows = rows[next((k for k, title in enumerate(titles) if not title), 0) :]
+    rows = without_uneven_lines(sheet, rows, header is not None)
+    if not rows.size:
+        raise ValueError(f"{sheet.path} holds no pairs")
+    return Table(sheet.path, take_rows(sheet.cells, rows), names, Numerals(), sheet, rows)
+
+
+def _is_header(fields: list[str], observed: Observed) -> bool:
+    columns = _named_columns(fields, observed)
+    return columns is not None and not any(
+        labels is not None and pc.index(id_keys(labels), fields[j].strip()).as_py() >= 0
+        for j, labels in zip(columns, (observed.row_labels, observed.column_labels), strict=True)
+    )
+
+
+def _positions(table: Table, column: int, observed: Observed, axis: int) -> Indices:
+    codes, spellings = distinct_ids(table, column)
+    keys, size, side = id_keys(spellings), observed.shape[axis], ("row", "column")[axis]
+    labels = (observed.row_labels, observed.column_labels)[axis]
+    if labels is None:
+        numbers, _ = Numerals().parse(keys)
+        faulty = ~((numbers >= 1) & (numbers <= size) & (numbers == np.round(numbers)))
+        found = np.where(faulty, 0, numbers - 1).astype(np.intp)
+        fault = f"is not a {side} of {observed.path}, whose {side}s count from 1 to {size}"
+    else:
+        known = id_keys(labels)
+        found = to_numpy(pc.fill_null(pc.index_in(keys, known), size)).astype(np.intp)
+        counts = np.bincount(to_numpy(pc.index_in(known, known)), minlength=size + 1)
+        faulty = counts[found] > 1
+        fault = f"is the label of several {side}s of {observed.path}"
+    if faulty.any():
+        row = int(faulty[codes].argmax())
+        raise ValueError(f"{table.place(row, column)}: {quoted(table.text(row, column))} {fault}")
+    return np.asarray(found[codes])

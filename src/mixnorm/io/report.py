@@ -1,0 +1,114 @@
+"""One self-contained HTML page on how far to trust a result."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable
+from html import escape
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from mixnorm.io.charts import Axis, line_chart
+from mixnorm.io.messages import LISTED
+from mixnorm.io.summary import Summary
+from mixnorm.storage import atomic_path
+
+if TYPE_CHECKING:
+    from mixnorm.estimators.recovery import Recovery
+
+_HEAD = """<!doctype html>
+<html lang="en"><head><meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<style>
+body { font: 16px/1.5 system-ui, sans-serif; color: #1b1b1b; background: #fff;
+       max-width: 60rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: anywhere }
+h1 { font-size: 1.6rem; margin-bottom: .5rem }
+h2 { font-size: 1.15rem; margin: 2rem 0 .3rem }
+.verdict { font-size: 1.15rem; padding: .7rem 1rem; background: #eef5fa;
+           border-left: 4px solid #0072B2 }
+.verdict.doubtful { background: #fdf2e9; border-color: #D55E00 }
+.hint, figcaption { color: #555; font-size: .9rem; margin: .2rem 0 }
+th, td { text-align: left; vertical-align: top; padding: .15rem 1.5rem .15rem 0 }
+th { font-weight: 400; color: #555; white-space: nowrap }
+figure { display: inline-block; vertical-align: top; width: min(100%, 29rem);
+         margin: .5rem .5rem 0 0 }
+figcaption { text-align: center }
+figcaption span { margin: 0 .4rem; display: inline-block }
+svg text { font-size: 13px; fill: #333 }
+</style>
+"""
+
+
+def write_report(path: Path, summary: Summary) -> None:
+    found, title = summary.found, escape(f"mixnorm report: {summary.source.name}")
+    trusted = found is None or (found.found_structure and math.isfinite(found.holdout_error))
+    parts = [
+        f"{_HEAD}<title>{title}</title></head><body><h1>{title}</h1>",
+        f'<p class="verdict{"" if trusted else " doubtful"}">{escape(summary.verdict())}</p>',
+        _facts(summary),
+        "<h2>What could not be inferred</h2>",
+        _bullets(summary.not_inferred()) or "<p>Nothing: every row and column has data.</p>",
+        *(
+            f"<details><summary>The first {len(labels):,} {side}s with no data</summary>"
+            f"{escape(', '.join(map(str, labels)))}</details>"
+            for side, (count, labels) in summary.without_data.items()
+            if count > LISTED
+        ),
+    ]
+    if found is not None:
+        parts += ["<h2>Hold-out curve</h2>", _holdout(found), "<h2>Spectrum</h2>", _spectrum(found)]
+    parts += ["<h2>How the file was read</h2>", _bullets(summary.reading), "</body></html>\n"]
+    with atomic_path(path) as temporary:
+        temporary.write_text("\n".join(parts), encoding="utf-8", errors="replace")
+
+
+def _bullets(lines: Iterable[str]) -> str:
+    items = "".join(f"<li>{escape(line)}</li>" for line in lines)
+    return items and f"<ul>{items}</ul>"
+
+
+def _facts(summary: Summary) -> str:
+    facts = {
+        "Matrix": f"{summary.shape[0]:,} rows by {summary.shape[1]:,} columns",
+        "Observed": f"{summary.measurements:,} numbers",
+        **{name.capitalize(): f"{count:,} cells" for name, count in summary.counts.items()},
+    }
+    if summary.found is not None:
+        facts["Estimator"] = summary.found.chosen
+    rows = (f"<tr><th>{name}</th><td>{escape(text)}</td></tr>" for name, text in facts.items())
+    return f"<table>{''.join(rows)}</table>"
+
+
+def _holdout(found: Recovery) -> str:
+    """One chart for each kind of setting, all on one scale."""
+    by_setting: dict[str, dict[str, list[tuple[float, float]]]] = defaultdict(dict)
+    tried = [point for point in found.candidates if math.isfinite(point.error + point.value)]
+    if not tried or not math.isfinite(found.baseline_error):
+        return "<p>No estimators were compared.</p>"
+    for point in tried:
+        points = by_setting[point.setting].setdefault(point.estimator, [])
+        points.append((point.value, point.error))
+    scale = Axis.around([found.baseline_error, *(point.error for point in tried)], from_zero=True)
+    level = f"baseline: {found.baseline}", found.baseline_error
+    return (
+        '<p class="hint">Each point is an estimator fitted without some of the measurements and '
+        "scored on them: the root mean square error, in the data's units. Lower is better. "
+        "Noise in the data counts as error too.</p>"
+    ) + "".join(
+        line_chart(series, setting, "held-out error", level, scale)
+        for setting, series in by_setting.items()
+    )
+
+
+def _spectrum(found: Recovery) -> str:
+    values = found.spectrum if found.rank else []
+    # What lies below this is rounding, and would stretch a logarithmic axis.
+    points = [(k, float(s)) for k, s in enumerate(values, start=1) if s > 1e-9 * values[0]]
+    if not points:
+        return "<p>The estimate has no low-rank part.</p>"
+    return (
+        '<p class="hint">Singular values of the low-rank part of the estimate, with offsets and '
+        "scales removed. A few large ones mean that a few patterns explain the data.</p>"
+    ) + line_chart({"estimate": points}, "component", "singular value")

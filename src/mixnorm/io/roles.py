@@ -1,0 +1,65 @@
+"""Which columns of a table hold measurements, and which only name or count its rows."""
+
+from __future__ import annotations
+
+import re
+
+import numpy as np
+
+from mixnorm.arrays import Array
+from mixnorm.io.cells import as_text, matches
+from mixnorm.io.framing import SUMMARY_NAMES
+from mixnorm.io.table import Table, name_key
+
+_ID_NAME = re.compile(
+    r"(?i:(.*[\W_])?(id|uuid|key|zip|zipcode|postcode)|id[\W_].*|index|idx|no\.?|nr\.?|#|row|"
+    r"unnamed: \d+|(user|item|movie|sample|patient|subject|customer|row)id)|.*[a-z](Id|ID)"
+)
+_TIME_NAME = re.compile(r"(unix)?timestamp|unixtime|epoch|date|datetime")
+_SAMPLED_ROWS = 1000
+
+
+def is_whole(values: Array) -> bool:
+    """Whether every number that is there is an integer."""
+    return not (np.abs(values - np.round(values)) > 0).any()
+
+
+def is_counter(values: Array) -> bool:
+    return values.size >= 4 and bool((np.diff(values) == 1).all()) and is_whole(values[:1])
+
+
+def is_timestamp(name: str, values: Array) -> bool:
+    """By name, or where there is none by being Unix seconds or milliseconds from 1985 to 2100."""
+    if name:
+        return bool(_TIME_NAME.fullmatch(name_key(name)))
+    in_range = (((values > 4.7e8 * unit) & (values < 4.1e9 * unit)).all() for unit in (1, 1000))
+    return any(in_range) and is_whole(values)
+
+
+def is_id(table: Table, column: int, values: Array) -> bool:
+    """Whether a column of whole numbers is named like an id, or padded with zeros like 007."""
+    if column in table.index_columns:
+        return True
+    if not is_whole(values[:_SAMPLED_ROWS]):
+        return False
+    text = as_text(table.body.column(column)[:_SAMPLED_ROWS])
+    return bool(_ID_NAME.fullmatch(table.names[column]) or matches(text, r"\s*0\d+\s*").any())
+
+
+def reason_not_to_model(table: Table, column: int, values: Array) -> str | None:
+    """What a numeric column of a wide table is, if it is not a measurement."""
+    name = table.names[column]
+    complete = not np.isnan(values).any()
+    # Searching every column for padding would be slow in a very wide table.
+    suspect = complete or column < 3 or column in table.index_columns or _ID_NAME.fullmatch(name)
+    if suspect and is_id(table, column, values):
+        return "id"
+    if not complete:
+        return None
+    if column in (0, len(table.names) - 1) and is_counter(values):
+        return "row counter"
+    if column == 0 and values.size >= 10 and is_whole(values) and (np.diff(values) > 0).all():
+        return "id"
+    if name and is_timestamp(name, values):
+        return "time"
+    return "total" if SUMMARY_NAMES.fullmatch(name_key(name)) else None

@@ -1,0 +1,63 @@
+"""A text file or a worksheet as a rectangle of strings, before any meaning is given to them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mixnorm.io.cells import Indices, flatten, to_numpy
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str = ","
+    line_end: str = "\n"
+    byte_order_mark: bool = False
+    ending: str = "\n"  # the line ends after the last line, as they were
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    path: Path
+    cells: pa.Table
+    # The fields of each line that has more or fewer than `cells` is wide; none for a blank line.
+    uneven: dict[int, list[str]] = field(default_factory=dict)
+    decimal: str | None = None  # where the format leaves no doubt
+    dialect: Dialect | None = None  # of a text file
+    quoted: bool = False  # whether a cell may hold a separator or a line break
+    worksheet: Any = None  # of a workbook
+    notes: tuple[str, ...] = ()
+
+    def line_numbers(self, rows: Indices) -> Indices:
+        """Counted from 1 as an editor does, which differs once a cell holds a line break."""
+        if not (self.dialect and self.quoted and rows.size):
+            return rows + 1
+        above = self.cells.slice(0, rows.max())
+        breaks = to_numpy(pc.count_substring_regex(flatten(above), r"\r\n?|\n"))
+        per_row = breaks.reshape(above.num_columns, above.num_rows).sum(axis=0)
+        return np.asarray(rows + 1 + np.concatenate([[0], np.cumsum(per_row)])[rows], np.intp)
+
+    def line(self, row: int) -> str:
+        return f"{'line' if self.dialect else 'row'} {self.line_numbers(np.array([row]))[0]}"
+
+    def place(self, row: int) -> str:
+        sheet = "" if self.worksheet is None else f", sheet {self.worksheet.title!r}"
+        return f"{self.path}{sheet}, {self.line(row)}"
+
+    def fields(self, row: int) -> list[str]:
+        return list(flatten(self.cells.slice(row, 1)).to_pylist())
+
+    def blank_rows(self) -> Indices:
+        """The rows that hold nothing but spaces."""
+        rows = np.arange(self.cells.num_rows)
+        for column in self.cells.columns:
+            cells = column if rows.size == len(column) else column.take(rows)
+            rows = rows[to_numpy(pc.binary_length(pc.ascii_trim_whitespace(cells))) == 0]
+            if not rows.size:
+                break
+        return rows

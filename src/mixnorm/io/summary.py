@@ -1,0 +1,89 @@
+"""What a run found, once, for the terminal, for JSON and for the report."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from mixnorm.io.messages import counted, listing
+
+if TYPE_CHECKING:
+    from mixnorm.estimators.recovery import Recovery
+
+NAMED_AT_MOST = 1000
+
+
+@dataclass
+class Summary:
+    source: Path
+    layout: str
+    shape: tuple[int, int]
+    measurements: int
+    reading: Sequence[str]  # how the file was read; the first says what it holds
+    found: Recovery | None = None  # None if there was nothing to estimate
+    # For "row" and "column": how many have no data, and the labels of the first of them.
+    without_data: dict[str, tuple[int, Sequence[object]]] = field(default_factory=dict)
+    without_data_fate: str = "left empty"
+    counts: dict[str, int] = field(default_factory=dict)
+    caveats: list[str] = field(default_factory=list)
+
+    def verdict(self) -> str:
+        found = self.found
+        if found is None:
+            return "There was no hole to fill."
+        if math.isnan(found.holdout_error):
+            return "There is too little data to hold any out, so the estimate is unchecked."
+        if not found.found_structure:
+            return (
+                f"No structure found: nothing beat the baseline ({found.baseline}, held-out error "
+                f"{found.baseline_error:.4g}), so the result is that baseline."
+            )
+        return (
+            f"Held-out error {found.holdout_error:.4g}, against {found.baseline_error:.4g} for "
+            f"the baseline ({found.baseline})."
+        )
+
+    def not_inferred(self) -> list[str]:
+        lines = [
+            f"{counted(count, side)} with no data, {self.without_data_fate}: "
+            f"{listing(labels, count)}"
+            for side, (count, labels) in self.without_data.items()
+            if count
+        ]
+        lines += self.caveats
+        if self.found is not None:
+            lines += self.found.notes
+            if self.found.timed_out:
+                lines.append("--max-time cut the search short; this is the best estimate so far")
+        return lines
+
+    def as_json(self) -> dict[str, Any]:
+        record: dict[str, Any] = {
+            "input": str(self.source),
+            "layout": self.layout,
+            "shape": self.shape,
+            "observed": self.measurements,
+            "reading": list(self.reading),
+            **self.counts,
+            "warnings": self.not_inferred(),
+        }
+        for side, (count, labels) in self.without_data.items():
+            record[f"{side}s_without_data"] = {"count": count, "first": list(labels)}
+        if (found := self.found) is not None:
+            record |= {
+                "chosen": found.chosen,
+                "rank": found.rank,
+                "holdout_error": _or_null(found.holdout_error),
+                "baseline": found.baseline,
+                "baseline_error": _or_null(found.baseline_error),
+                "found_structure": bool(found.found_structure),
+                "timed_out": bool(found.timed_out),
+            }
+        return record
+
+
+def _or_null(number: float) -> float | None:
+    return float(number) if math.isfinite(number) else None

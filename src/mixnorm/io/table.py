@@ -1,0 +1,104 @@
+"""The data rows of a file under their column names, each cell traceable to its place."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from mixnorm.arrays import Array
+from mixnorm.io.cells import Indices, as_text
+from mixnorm.io.messages import listing, quoted
+from mixnorm.io.numerals import Kind, Kinds, Numerals
+from mixnorm.io.sheet import Sheet
+
+
+def name_key(name: str) -> str:
+    """A column name without case, spaces or punctuation: `User ID` and `user_id` are one."""
+    return re.sub(r"[\W_]", "", name).casefold()
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    path: Path
+    body: pa.Table  # strings from a sheet, any types from Parquet
+    names: list[str]  # empty strings where there is no header
+    numerals: Numerals
+    sheet: Sheet | None = None
+    rows: Indices | None = None  # the sheet's row behind each row of the body
+    index_columns: tuple[int, ...] = ()  # which the file itself declares to be labels
+    notes: tuple[str, ...] = ()
+
+    @property
+    def has_header(self) -> bool:
+        return any(self.names)
+
+    def label(self, column: int) -> str | int:
+        """A column's name, or else its position from 1."""
+        return self.names[column] or int(column) + 1
+
+    def text(self, row: int, column: int) -> str:
+        return str(as_text(self.body.column(column).slice(row, 1))[0].as_py())
+
+    def place(self, row: int, column: int) -> str:
+        if self.sheet is None or self.rows is None:
+            line = f"{self.path}, row {row + 1}"
+        else:
+            line = self.sheet.place(self.rows[row])
+        name = f" ({quoted(self.names[column])})" if self.names[column] else ""
+        return f"{line}, column {column + 1}{name}"
+
+    def find_columns(self, option: str, wanted: Sequence[str]) -> list[int]:
+        """Columns by name, by position from 1, or as `first:last`. A name may hold a comma."""
+        found: list[int] = []
+        for entry in wanted:
+            for item in [entry] if entry in self.names else entry.split(","):
+                ends = [item] if item in self.names else item.split(":", 1)
+                first, last = (self._find_column(option, ends[end].strip()) for end in (0, -1))
+                found += range(min(first, last), max(first, last) + 1)
+        return list(dict.fromkeys(found))
+
+    def _find_column(self, option: str, item: str) -> int:
+        for same in (str, str.casefold):
+            named = [j for j, name in enumerate(self.names) if name and same(name) == same(item)]
+            if len(named) > 1:
+                raise ValueError(f"{option}: {self.path} has several columns named {quoted(item)}")
+            if named:
+                return named[0]
+        if item.isdecimal() and 1 <= int(item) <= len(self.names):
+            return int(item) - 1
+        known = listing([self.label(column) for column in range(len(self.names))])
+        raise ValueError(f"{option}: {self.path} has no column {quoted(item)}; it has {known}")
+
+    def numbers(self, column: int) -> Array:
+        values, kinds = self.numerals.parse(self.body.column(column))
+        self.require_numbers([column], kinds[np.newaxis])
+        return values
+
+    def require_numbers(self, columns: Sequence[int], kinds: Kinds) -> None:
+        """Refuse the first cell that is neither a hole nor a number like the rest of its column."""
+        bad = (kinds == Kind.MARK) | (kinds == Kind.WORD)
+        for k in np.flatnonzero(kinds.max(axis=1) > Kind.NUMBER):  # 5% among 0.05s, $ among €
+            numeric = kinds[k] >= Kind.NUMBER
+            bad[k] |= numeric & (kinds[k] != np.bincount(kinds[k][numeric]).argmax())
+        if not bad.any():
+            return
+        row = int(bad.any(axis=0).argmax())
+        k = int(bad[:, row].argmax())
+        text = self.text(row, columns[k]).strip()
+        if kinds[k, row] >= Kind.NUMBER:
+            problem = "is not in the same unit as the rest of its column. Correct it"
+        else:
+            problem = (
+                f"is not a {'finite ' * ('inf' in text.lower())}number. Correct it, empty the "
+                "cell, or name it as a hole with --missing"
+            )
+        others = np.count_nonzero(bad) - 1
+        raise ValueError(
+            f"{self.place(row, columns[k])}: {quoted(text)} {problem}"
+            + (f" ({others:,} more cells are refused too)." if others else ".")
+        )
