@@ -8,6 +8,7 @@ rerun-incomplete: true
 show-failed-logs: true
 # Most jobs last under a minute, and by default the first look at them comes after 40 seconds.
 slurm-init-seconds-before-status-checks: 5
+seconds-between-status-checks: 5
 # Where the cluster has no usable defaults:
 # default-resources:
 #   slurm_partition: NAME

@@ -1,5 +1,6 @@
 """Load the workflow's configuration and check it against its schemas before any job starts."""
 
+import math
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -10,11 +11,14 @@ import yaml
 
 Settings = dict[str, Any]
 
-# JSON Schema counts 3.0 as an integer; `range` and array shapes do not.
+# JSON Schema counts 3.0 as an integer, which `range` does not, and lets NaN pass any minimum.
 _Validator = jsonschema.validators.extend(
     jsonschema.Draft202012Validator,
-    type_checker=jsonschema.Draft202012Validator.TYPE_CHECKER.redefine(
-        "integer", lambda _, value: type(value) is int
+    type_checker=jsonschema.Draft202012Validator.TYPE_CHECKER.redefine_many(
+        {
+            "integer": lambda _, value: type(value) is int,
+            "number": lambda _, value: type(value) in (int, float) and not math.isnan(value),
+        }
     ),
 )
 
