@@ -191,3 +191,28 @@ def _paired_dots(left: Array, right: Array, rows: Array, cols: Array, out: Array
 def paired_dots(left: Array, right: Array, rows: Array, cols: Array, out: Array) -> None:
     """out = (left @ right.T)[rows, cols]"""
     np.einsum("ij,ij->i", left[rows], right[cols], out=out)
+
+
+def _transpose(matrix: Array, out: Array) -> None:
+    for a in range(out.shape[0]):
+        for b in range(out.shape[1]):
+            out[a, b] = matrix[b, a]
+
+
+@primitive(_transpose)
+def transpose(matrix: Array, out: Array) -> None:
+    """out = matrix.T"""
+    out[:] = matrix.T
+
+
+def _take_rows(matrix: Array, rows: Array, out: Array) -> None:
+    for a in range(len(rows)):
+        row = rows[a]
+        for i in range(matrix.shape[1]):
+            out[a, i] = matrix[row, i]
+
+
+@primitive(_take_rows)
+def take_rows(matrix: Array, rows: Array, out: Array) -> None:
+    """out = matrix[rows]"""
+    out[:] = matrix[rows]

@@ -1,0 +1,81 @@
+"""Preconditioned L-BFGS, one step at a time, so that callers own the stopping rule."""
+
+from collections import deque
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg.blas import daxpy, ddot
+
+from mixnorm.arrays import Array
+
+MEMORY = 12
+_ROUNDING = 1e-12  # relative changes of the value below this are noise
+_TRIALS = 20
+
+
+class Step(NamedTuple):
+    point: Array
+    value: float
+    gradient: Array
+    decrement: float  # g^T P g for the preconditioner P: about twice the decrease still to come
+
+
+Evaluate = Callable[[Array], tuple[float, Array]]
+
+
+def descend(
+    evaluate: Evaluate, start: Array, precondition: Callable[[Array], Array]
+) -> Iterator[Step]:
+    """Yield the start and then each iterate; end when no step lowers the value."""
+    point, (value, gradient) = start, evaluate(start)
+    pairs: deque[tuple[Array, Array, float]] = deque(maxlen=MEMORY)
+    scale, scaled = 1.0, precondition(gradient)
+    while True:
+        yield Step(point, value, gradient, ddot(gradient, scaled))
+        direction, weights = -gradient, []
+        for move, change, curvature in reversed(pairs):
+            weights.append(ddot(move, direction) / curvature)
+            direction = daxpy(change, direction, a=-weights[-1])
+        direction = scale * precondition(direction)
+        for (move, change, curvature), weight in zip(pairs, reversed(weights), strict=True):
+            direction = daxpy(move, direction, a=weight - ddot(change, direction) / curvature)
+
+        found = _search_line(evaluate, point, value, gradient, direction)
+        if found is None:
+            return
+        move, change = found[0] - point, found[2] - gradient
+        point, value, gradient = found
+        scaled, previous = precondition(gradient), scaled
+        curvature, stiffness = ddot(move, change), ddot(change, scaled - previous)
+        if curvature > 0 and stiffness > 0:
+            pairs.append((move, change, curvature))
+            scale = curvature / stiffness
+
+
+def _search_line(
+    evaluate: Evaluate, point: Array, value: float, gradient: Array, direction: Array
+) -> tuple[Array, float, Array] | None:
+    """A step meeting the Wolfe conditions, judged by slopes where values drown in rounding."""
+    slope = ddot(gradient, direction)
+    if not slope < 0:
+        return None
+    low, high, length, best = 0.0, np.inf, 1.0, None
+    for _ in range(_TRIALS):
+        trial = point + length * direction
+        new_value, new_gradient = evaluate(trial)
+        new_slope, rise = ddot(new_gradient, direction), new_value - value
+        if rise <= 1e-4 * length * slope or (
+            rise <= _ROUNDING * abs(value) and new_slope <= -0.8 * slope
+        ):
+            best = trial, new_value, new_gradient
+            if new_slope >= 0.9 * slope or high < np.inf:
+                break
+            low, length = length, 4 * length
+        elif best is not None:
+            break
+        else:
+            high = length
+            parabola = -slope * length / (2 * (rise - slope * length)) if rise > 0 else 0.5
+            length = low + (high - low) * min(max(parabola, 0.1), 0.5)
+    return best

@@ -1,0 +1,177 @@
+"""The mixed norm on a sketch by ADMM, in the constrained form (28) and the penalised form (30)."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from mixnorm.arrays import Array, positive, row_norms, squared_norm
+from mixnorm.measurements import ColumnSketch, Measurements
+from mixnorm.norms.factored import MIXED
+from mixnorm.solvers.admm_splitting import Splitting
+from mixnorm.solvers.certificate import bound_from_multipliers, dual_norm_ceiling
+from mixnorm.solvers.fit import Fit
+from mixnorm.solvers.lifted import feasible_factors, refuse_if_too_large
+from mixnorm.solvers.monitor import Monitor
+from mixnorm.solvers.program import Program, Units, gap_scale, relative_gap
+
+DEFAULT_ITERATIONS = 20_000
+_CHECK_EVERY = 10
+_FIRST_RESCALING = 40
+_TIE_FLOOR = 1e-5
+
+
+class _Form(ABC):
+    """Runs the splitting in units where columns of A and y have root-mean-square norm 1."""
+
+    def __init__(self, program: Program) -> None:
+        self.program, data = program, program.data
+        if program.norm is not MIXED or not isinstance(data, ColumnSketch):
+            raise ValueError('admm solves the mixed norm on a ColumnSketch; use solver="auto"')
+        d1, self.columns = data.shape
+        refuse_if_too_large("admm", data.shape, 100 * sum(data.shape) ** 2 + 32 * data.y.size * d1)
+        A = data.A * data.mask[:, :, None]
+        gain = np.sqrt(squared_norm(A) / (d1 * self.columns)) or 1.0
+        self.y_unit = 1 / np.sqrt(self.columns)
+        self.unit = self.y_unit / gain
+        alpha = program.alpha and program.alpha / self.unit
+        self.splitting = Splitting(A / gain, data.y / self.y_unit, alpha)
+
+    @abstractmethod
+    def diagonal_step(self, trace: float, diagonal: Array, squares: Array) -> tuple[float, float]:
+        """See `DiagonalStep`."""
+
+    @abstractmethod
+    def primal(self, factor: Array) -> tuple[tuple[Array, Array], float]:
+        """Feasible factors near those of T, and their objective."""
+
+    @abstractmethod
+    def dual(self, residual: Array, companion: Array) -> float:
+        """A lower bound, from the residual and H of the unrepaired M."""
+
+    def review(self, objective: float, bound: float, tol: float) -> bool:
+        """Whether the run may end."""
+        return relative_gap(objective, bound) <= tol
+
+    def run(self, monitor: Monitor) -> Fit:
+        splitting, data = self.splitting, self.program.data
+        monitor.max_iterations = (
+            min(monitor.max_iterations, DEFAULT_ITERATIONS)
+            if monitor.max_iterations == np.inf
+            else monitor.max_iterations
+        )
+        best, objective = self.primal(splitting.true_factor())
+        bound, rescale_at = 0.0, _FIRST_RESCALING
+        while not monitor.limit():
+            splitting.step(self.diagonal_step)
+            monitor.iterations += 1
+            monitor.passes += 1
+            if monitor.iterations % _CHECK_EVERY and not monitor.limit():
+                continue
+            factors, value = self.primal(splitting.true_factor() * np.sqrt(self.unit))
+            matrix = splitting.matrix * self.unit
+            companion = matrix * splitting.nu * (self.y_unit / self.unit) ** 2
+            bound = max(bound, self.dual(data.values - data.forward(matrix), companion))
+            if value <= objective or relative_gap(value, bound) <= monitor.tol:
+                best, objective = factors, value
+            monitor.record(relative_gap(objective, bound))
+            if self.review(value, bound, monitor.tol):
+                break
+            splitting.balance_residuals()
+            if monitor.iterations >= rescale_at:
+                splitting.rescale_columns()
+                rescale_at *= 2
+        return monitor.finish(*best, objective, bound, relative_gap(objective, bound))
+
+
+class _Constrained(_Form):
+    def __init__(self, program: Program) -> None:
+        super().__init__(program)
+        # Equal traces for the two blocks decide ADMM's speed.
+        self.trace = program.radius / self.unit * np.sqrt(self.columns)
+        self.cap = self.trace / self.columns
+        self.splitting.tie_weight = _TIE_FLOOR / self.cap
+
+    def diagonal_step(self, trace: float, diagonal: Array, squares: Array) -> tuple[float, float]:
+        return max(trace - self.trace, 0.0), self.cap
+
+    def primal(self, factor: Array) -> tuple[tuple[Array, Array], float]:
+        size = np.linalg.norm(factor[: self.splitting.rows])
+        factors = feasible_factors(self.program, factor, float(size / self.program.radius) or 1.0)
+        return factors, squared_norm(self.program.residual(*factors))
+
+    def dual(self, residual: Array, companion: Array) -> float:
+        self.misfit = squared_norm(residual)
+        multipliers = np.ones(1), self.splitting.q * self.cap * self.y_unit**2
+        return bound_from_multipliers(self.program, residual, multipliers, companion)
+
+    def review(self, objective: float, bound: float, tol: float) -> bool:
+        """Also lower the tie-break's weight once it is what keeps the gap open."""
+        allowance, splitting = tol * gap_scale(objective), self.splitting
+        floor_cost = splitting.tie_weight * self.cap
+        settled = abs(objective - self.misfit) <= 0.1 * (objective - bound)
+        if settled and allowance < objective - bound <= 2 * floor_cost:
+            splitting.tie_weight /= 3
+        return super().review(objective, bound, tol)
+
+
+class _Penalised(_Form):
+    """||y - A(M)||^2 + weight * mixed(M), where weight = 2 sqrt(lambda1 lambda2)."""
+
+    def __init__(self, program: Program, weight: float) -> None:
+        super().__init__(program)
+        self.weight = weight
+        scaled = weight * self.unit / self.y_unit**2 / 2
+        self.lambdas = scaled / np.sqrt(self.columns), scaled * np.sqrt(self.columns)
+
+    def diagonal_step(self, trace: float, diagonal: Array, squares: Array) -> tuple[float, float]:
+        """The cap is the water level at which what is cut off costs lambda2 / rho."""
+        rho, order = self.splitting.rho, np.argsort(-diagonal / squares)
+        cut = np.cumsum((diagonal * squares)[order]) - self.lambdas[1] / rho
+        cap = (cut / np.cumsum(squares[order] ** 2)).max()
+        return self.lambdas[0] / rho * self.splitting.rows, max(float(cap), 0.0)
+
+    def primal(self, factor: Array) -> tuple[tuple[Array, Array], float]:
+        largest = row_norms(factor[self.splitting.rows :]).max()
+        left, right = feasible_factors(self.program, factor, 1 / largest if largest else 1.0)
+        penalty = self.weight * np.linalg.norm(left) * row_norms(right).max()
+        return (left, right), squared_norm(self.program.residual(left, right)) + float(penalty)
+
+    def dual(self, residual: Array, companion: Array) -> float:
+        """max over t of 2 t (<z, y> - alpha dual(H)) - t^2 ||z||^2, 2 t mixed*(G - H) <= weight."""
+        data, energy = self.program.data, squared_norm(residual)
+        gain = residual @ data.values - (self.program.alpha or 0) * MIXED.companion_dual(companion)
+        if gain <= 0:
+            return 0.0
+        pulled, q = data.adjoint(residual) - companion, self.splitting.q
+        ceiling = min(
+            dual_norm_ceiling(pulled, (np.ones(1), q + floor * (q.mean() or 1.0)))
+            for floor in (1e-7, 1e-5, 1e-3, 1.0)
+        )
+        length = min(gain / energy, self.weight / (2 * ceiling) if ceiling else np.inf)
+        return float(2 * length * gain - length**2 * energy)
+
+
+def solve_admm(program: Program, monitor: Monitor) -> Fit:
+    return _Constrained(program).run(monitor)
+
+
+def solve_penalised(
+    data: Measurements,
+    lambda1: float,
+    lambda2: float,
+    alpha: float | None = None,
+    tol: float = 1e-3,
+    max_time: float | None = None,
+    max_iterations: int | None = None,
+) -> Fit:
+    """Minimise ||y - A(M)||^2 + lambda1 tr W1 + lambda2 max_j (W2)_jj with columns <= alpha.
+
+    The penalty equals 2 sqrt(lambda1 lambda2) mixed(M), and `objective` includes it.
+    """
+    weight = 2 * np.sqrt(positive("lambda1", lambda1) * positive("lambda2", lambda2))
+    alpha = None if alpha is None else positive("alpha", alpha)
+    with Monitor(tol, max_time, max_iterations, "solve (admm)") as monitor:
+        units = Units(data)
+        size = units.size or 1.0
+        program = Program(units.data, MIXED, np.inf, alpha and alpha / size)
+        return units.outward(_Penalised(program, weight / size).run(monitor))

@@ -1,0 +1,92 @@
+"""The companion bound in the joint solver, by an augmented Lagrangian.
+
+The bound says that each group of entries (the whole matrix, a column or one entry) has
+c = ||group||^2 / alpha^2 <= 1. Its multiplier is nu = max(0, anchor + weight (c - 1)), and the
+certificate's H is M times nu / alpha^2, group by group.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from mixnorm.arrays import Array
+from mixnorm.measurements import Entries
+from mixnorm.norms.factored import FactoredNorm, column_blocks
+from mixnorm.solvers.spectrum import Residual
+
+_WATCHED = 0.8  # entries above this share of alpha are in the working set
+
+
+class CompanionPenalty:
+    """Groups that are columns or the whole matrix, where H has the rank of M."""
+
+    def __init__(self, norm: FactoredNorm, alpha: float, weight: float) -> None:
+        self.norm, self.alpha, self.weight = norm, alpha, weight
+        self.anchors = np.zeros(1)
+        self.nu = np.zeros(1)
+        self.sizes = np.zeros(1)
+
+    def refresh(self, left: Array, right: Array) -> None:
+        """Called between runs of steps, when the set of groups may change."""
+
+    def update(self, left: Array, right: Array) -> float:
+        """Set the multipliers for these factors and return the penalty."""
+        self.sizes = self._squared_sizes(left, right) / self.alpha**2
+        self.nu = np.maximum(self.anchors + self.weight * (self.sizes - 1), 0)
+        return float(
+            ((self.nu - self.anchors) * (self.nu + self.anchors)).sum() / (2 * self.weight)
+        )
+
+    def _squared_sizes(self, left: Array, right: Array) -> Array:
+        columns = np.einsum("ij,ij->i", right @ (left.T @ left), right)
+        return columns if self.norm.right_rows else columns.sum(keepdims=True)
+
+    def subtract_from(self, pulled: Any, left: Array, right: Array) -> Residual:
+        """G - H"""
+        return Residual.of(pulled, left, right * (self.nu / self.alpha**2)[:, None])
+
+    def support(self) -> float:
+        """alpha * companion_dual(H)"""
+        return float(self.nu @ np.sqrt(self.sizes))
+
+    def slackness(self) -> float:
+        return float(self.nu @ abs(self.sizes - 1))
+
+    def stiffness(self, left: Array, right: Array) -> tuple[Array, Array]:
+        """Half the diagonal of the penalty's Hessian in each factor, less its few stiff modes."""
+        held = np.broadcast_to(self.nu / self.alpha**2, len(right))
+        return (held @ right**2)[None], np.outer(held, (left**2).sum(axis=0))
+
+
+class EntryPenalty(CompanionPenalty):
+    """Groups that are single entries, observed or not; only those near the bound are tracked."""
+
+    def __init__(self, norm: FactoredNorm, alpha: float, weight: float) -> None:
+        super().__init__(norm, alpha, weight)
+        self.cells = np.empty(0, dtype=np.intp)  # positions in M.T.ravel(), ascending
+        self.anchors = self.nu = self.sizes = np.zeros(0)
+
+    def refresh(self, left: Array, right: Array) -> None:
+        anchored = self.anchors > 0
+        found = [self.cells[anchored]]
+        for part in column_blocks(len(left), len(right)):
+            near = abs(right[part] @ left.T) > _WATCHED * self.alpha
+            found.append(np.flatnonzero(near) + part.start * len(left))
+        self.cells = np.unique(np.concatenate(found))
+        anchors = np.zeros(len(self.cells))
+        anchors[np.searchsorted(self.cells, found[0])] = self.anchors[anchored]
+        self.anchors = anchors
+        cols, rows = np.divmod(self.cells, len(left))
+        self.watched = Entries(rows, cols, anchors, (len(left), len(right)))
+
+    def _squared_sizes(self, left: Array, right: Array) -> Array:
+        self.entries = self.watched.forward_factors(left, right)
+        return self.entries**2
+
+    def subtract_from(self, pulled: Any, left: Array, right: Array) -> Residual:
+        return Residual.of(pulled - self.watched.adjoint(self.nu * self.entries / self.alpha**2))
+
+    def stiffness(self, left: Array, right: Array) -> tuple[Array, Array]:
+        curvature = (self.nu + 2 * self.weight * self.sizes * (self.nu > 0)) / self.alpha**2
+        spread = self.watched.adjoint(curvature)
+        return spread @ right**2, spread.T @ left**2

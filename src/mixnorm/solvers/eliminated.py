@@ -1,0 +1,147 @@
+"""The mixed norm where columns separate: V is solved exactly, and only U is searched.
+
+M = U V^T with ||U||_F = radius. Given U, each column is a small problem of its own
+(`column_kernel`). The sum of their values is smooth in U and convex in U U^T.
+"""
+
+import os
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from mixnorm.arrays import Array, squared_norm
+from mixnorm.solvers.factorisation import Audit
+from mixnorm.solvers.program import Program
+from mixnorm.solvers.spectrum import Spectrum, top_spectrum
+from mixnorm.solvers.sweeps import Request, Sweeps
+
+P = lambda n, d: float(os.environ.get(n, d))
+
+_FIRST_RANK = int(P("K0", 4))
+_FIRST_FLOOR = P("F0", 1e-3)
+_SOFTNESS = P("SOFT", 0.02)
+_C0 = P("C0", 0.3)
+_C1 = P("C1", 0.1)
+
+
+class Eliminated:
+    def __init__(self, program: Program, sweeps: Sweeps, start: Array | None) -> None:
+        self.program, self.sweeps = program, sweeps
+        rows, self.columns = program.data.shape
+        self.softness = _SOFTNESS * self.columns
+        self.move_anchors = False
+        # At U = 0 and floor 1 the weighted residual is A*(y) itself.
+        _, pulled = sweeps.audit(Request(np.zeros((rows, 1)), 1.0, None, 0.0))
+        spectrum = top_spectrum(pulled, np.empty((rows, 0)), _FIRST_RANK, None)
+        self.is_zero = spectrum.values[0] == 0
+        # ||A*(y)||^2 / ||y||^2 is about the squared norm of one measurement vector.
+        self.entry_energy = pulled.trace() / rows
+        self.per_column = program.data.count / self.columns
+        reach = program.radius**2 * self.entry_energy * self.per_column
+        self.floor = _FIRST_FLOOR * reach
+        self.mu, self.nu = 10 * self.floor, 0.0
+        if not self.is_zero:
+            self.accept(spectrum.vectors * spectrum.values if start is None else start)
+
+    @property
+    def rank(self) -> int:
+        return self.left.shape[1]
+
+    def _request(self, left: Array) -> Request:
+        request = Request(left, self.floor, self.program.alpha, self.softness, self.move_anchors)
+        self.move_anchors = False
+        return request
+
+    def accept(self, point: Array) -> None:
+        """Move to `point`, turned to principal axes, without its negligible columns."""
+        axes, sizes, _ = np.linalg.svd(point.reshape(self.program.data.shape[0], -1), False)
+        sizes *= self.program.radius / np.linalg.norm(sizes)
+        self.sizes = sizes
+        kept = sizes**2 > 1e-9 * min(self._resolution(), sizes[0] ** 2)
+        self.axes, self.sizes = axes[:, kept], sizes[kept]
+        self.left = self.axes * self.sizes
+
+    def _resolution(self) -> float:
+        """The squared singular value of U below which a typical column ignores a direction.
+
+        It is 1 / E[u^T A^T (A U U^T A^T + mu)^-1 A u] for a new direction u, by the
+        Marchenko-Pastur fixed point.
+        """
+        energies, ridge = self.sizes**2, self.mu / self.entry_energy
+        level = (ridge + energies.sum()) / self.per_column
+        for _ in range(8):
+            level = (ridge + level * (energies / (energies + level)).sum()) / self.per_column
+        return float(1 / (1 / level + self.nu / self.mu))
+
+    def prepare(self) -> tuple[Array, Callable[[Array], Array]]:
+        """The Hessian is near-diagonal in U's axes: V absorbs changes along strong axes."""
+        axes, energies, resolution = self.axes, self.sizes**2, self._resolution()
+        unit = self.program.radius**2 / (2 * self.price)
+        inside = unit / (
+            energies / (energies[:, None] + resolution)
+            + _C1 * resolution / (energies[:, None] + resolution)
+        )
+        outside = unit / (self.sweeps.row_shares * energies / resolution + _C0)
+
+        def precondition(vector: Array) -> Array:
+            gradient = vector.reshape(axes.shape)
+            along = axes.T @ gradient
+            across = (gradient - axes @ along) * outside
+            return (across + axes @ (along * inside - axes.T @ across)).ravel()
+
+        return self.left.ravel(), precondition
+
+    def evaluate(self, point: Array) -> tuple[float, Array]:
+        scale = self.program.radius / np.linalg.norm(point)
+        left = scale * point.reshape(self.left.shape)
+        if self.program.alpha is None:
+            value, pull = self.sweeps.slope(self._request(left))
+        else:
+            rotation = np.linalg.eigh(left.T @ left)[1]
+            value, pull = self.sweeps.slope(self._request(left @ rotation))
+            pull = pull @ rotation.T
+        radial = np.vdot(pull, left) / self.program.radius**2
+        return value, (2 * scale * (radial * left - pull)).ravel()
+
+    def audit(self) -> Audit:
+        totals, operator = self.sweeps.audit(self._request(self.left))
+        self.price = max(totals.price, 1e-300)
+        self.mu = max(totals.mu_price / self.price, self.floor)
+        self.nu = totals.nu_price / self.price / (self.program.alpha or 1.0) ** 2
+        return Audit(
+            objective=totals.objective,
+            misfit=totals.misfit,
+            alignment=totals.alignment,
+            operator=operator,
+            guesses=self.axes,
+            level=self.price / self.program.radius**2,
+            norm_support=np.sqrt(totals.mu * self.price),
+            companion_support=totals.companion_support,
+            price=self.price,
+            floor_price=self.floor * totals.size,
+            floor_cost=max(totals.mu - totals.price, 0.0),
+            companion_cost=abs(totals.objective - totals.misfit),
+        )
+
+    def grow(self, audit: Audit, spectrum: Spectrum) -> None:
+        # The value falls like 1 / (resolution + energy) along a new direction.
+        energies = self._resolution() * (np.sqrt(spectrum.values / audit.level) - 1)
+        energies *= min(1.0, self.program.radius**2 / energies.sum())
+        self.accept(np.hstack([self.left, spectrum.vectors * np.sqrt(energies)]))
+
+    def tighten(self, audit: Audit, lagging: bool) -> None:
+        self.move_anchors = True
+        if lagging:
+            self.softness /= 4
+
+    def solution(self) -> tuple[Array, Array, float]:
+        right, misfits = self.sweeps.right(replace(self._request(self.left), move_anchors=False))
+        return self.left, right, float(misfits.sum())
+
+    def state(self, point: Array) -> dict[str, Array]:
+        return {"left": point, "scalars": np.array([self.floor, self.mu, self.nu])}
+
+    def restore(self, state: dict[str, Array]) -> None:
+        self.floor, self.mu, self.nu = map(float, state["scalars"])
+        self.accept(state["left"])

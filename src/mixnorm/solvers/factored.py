@@ -1,0 +1,165 @@
+"""The factored solver: descend on low-rank factors, certify, grow the rank, and repeat.
+
+The objective carries a small term `floor` * (size of the factors)^2. It makes the problem smooth
+and breaks ties towards low rank, and it is lowered whenever it is what holds the gap up.
+"""
+
+import numpy as np
+
+from mixnorm.arrays import Array
+from mixnorm.lbfgs import descend
+from mixnorm.measurements import ColumnSketch, Entries
+from mixnorm.norms.factored import MIXED
+from mixnorm.solvers.checkpoint import Checkpoint
+from mixnorm.solvers.eliminated import Eliminated, P
+from mixnorm.solvers.factorisation import Audit, Factorisation
+from mixnorm.solvers.fit import Fit
+from mixnorm.solvers.joint import Joint
+from mixnorm.solvers.monitor import Monitor
+from mixnorm.solvers.program import Program, gap_scale, relative_gap
+from mixnorm.solvers.spectrum import Spectrum, top_spectrum
+from mixnorm.solvers.sweeps import EntrySweeps, SketchSweeps
+
+TIE_TOLERANCE = 5e-3
+_NEARLY_EXACT = 1e-5  # an objective at which the tie-break no longer moves as the floor falls
+_PATIENCE = 40  # rounds without progress before giving up
+_STEPS = int(P("STEPS", 30))
+_RED = P("RED", 1e-2)
+DEBUG = P("DEBUG", 0)
+
+
+def solve_factored(
+    program: Program, monitor: Monitor, start: tuple[Array, Array] | None, checkpoint: Checkpoint
+) -> Fit:
+    model = _choose_model(program, start)
+    if model.is_zero:  # A*(y) = 0, so no matrix fits better than zero
+        rows, columns = program.data.shape
+        return monitor.finish(np.zeros((rows, 1)), np.zeros((columns, 1)), 1.0, 1.0, 0.0)
+    return _Run(model, monitor, checkpoint).solve()
+
+
+def _choose_model(program: Program, start: tuple[Array, Array] | None) -> Eliminated | Joint:
+    left = None if start is None else start[0]
+    if program.norm is MIXED and isinstance(program.data, ColumnSketch):
+        return Eliminated(program, SketchSweeps(program.data), left)
+    if program.norm is MIXED and isinstance(program.data, Entries):
+        return Eliminated(program, EntrySweeps(program.data), left)
+    return Joint(program, start)
+
+
+class _Run:
+    def __init__(self, model: Factorisation, monitor: Monitor, checkpoint: Checkpoint) -> None:
+        self.model, self.monitor, self.checkpoint = model, monitor, checkpoint
+        self.bound = 0.0
+        self.tie_settled = False
+        self.idle_rounds, self.least_shortfall = 0, np.inf
+        self.companion_cost = np.inf
+        if saved := checkpoint.load():
+            state, arrays = saved
+            self.bound, monitor.iterations = state["bound"], state["iterations"]
+            model.restore(arrays)
+
+    def solve(self) -> Fit:
+        model, monitor = self.model, self.monitor
+        while True:
+            audit, spectrum = self._certify()
+            gap = relative_gap(audit.objective, self.bound)
+            monitor.record(gap)
+            # The gap that remains because the factors are not yet optimal for this floor.
+            excess = audit.price * max(spectrum.values[0] / audit.level - 1, 0.0)
+            # The gap does not see the tie-break, so that has a test of its own.
+            tie_allowance = TIE_TOLERANCE * max(audit.floor_price, audit.price / 10)
+            tied = self.tie_settled or excess <= tie_allowance
+            self.tie_settled = tied and audit.objective <= _NEARLY_EXACT
+            if DEBUG:
+                print(
+                    f"it {monitor.iterations} p {monitor.passes} t {monitor.elapsed:.3f} k {model.rank} obj {audit.objective:.6e} gap {gap:.1e} exc {excess / gap_scale(audit.objective):.1e} rel {excess / audit.price:.1e} floor {model.floor:.1e} fc {audit.floor_cost / gap_scale(audit.objective):.1e} cc {audit.companion_cost / gap_scale(audit.objective):.1e} {tied}"
+                )
+            if (gap <= monitor.tol and tied) or monitor.limit() or self._stalled(audit, excess):
+                break
+            allowance = monitor.tol * gap_scale(audit.objective)
+            lowered = gap > monitor.tol and self._lower_floor(audit, excess, allowance)
+            grew = self._grow(audit, spectrum)
+            lagging = audit.companion_cost > max(excess, allowance / 4, self.companion_cost / 4)
+            self.companion_cost = audit.companion_cost
+            model.tighten(audit, lagging)
+            reduction = _RED
+            if not (grew or lowered):
+                goal = allowance if gap > monitor.tol else tie_allowance
+                reduction = np.clip((goal / max(excess, goal)) ** 2 / 10, _RED**2, _RED)
+            self._descend(reduction)
+        left, right, objective = model.solution()
+        monitor.passes += 2  # the start and the solution
+        gap = relative_gap(objective, self.bound)
+        return monitor.finish(left, right, objective, self.bound, gap)
+
+    def _certify(self) -> tuple[Audit, Spectrum]:
+        """Audit the point. On large problems the exact eigenvalue waits until it would count."""
+        audit, monitor = self.model.audit(), self.monitor
+        monitor.passes += 1
+        count = 2 * self.model.rank + 2
+        spectrum = top_spectrum(audit.operator, audit.guesses, count, None)
+        hoped = relative_gap(audit.objective, audit.bound(spectrum.values[0]))
+        last = monitor.limit() or self.idle_rounds >= _PATIENCE
+        if spectrum.ceiling == np.inf and hoped < 1 and (hoped <= monitor.tol or last):
+            room = max(abs(monitor.tol - hoped), monitor.tol / 10) * gap_scale(audit.objective)
+            slack = min(room / (2 * audit.norm_support), 1e-2)
+            spectrum = top_spectrum(audit.operator, spectrum.vectors, count, slack)
+        self.bound = max(self.bound, audit.bound(spectrum.ceiling))
+        return audit, spectrum
+
+    def _stalled(self, audit: Audit, excess: float) -> bool:
+        shortfall = excess + audit.floor_cost + audit.companion_cost
+        if self.idle_rounds >= _PATIENCE:
+            return True
+        self.idle_rounds += 1
+        if shortfall < 0.8 * self.least_shortfall:
+            self.idle_rounds, self.least_shortfall = 0, shortfall
+        return False
+
+    def _lower_floor(self, audit: Audit, excess: float, allowance: float) -> bool:
+        """Lower the floor if it blocks the gap, but not before the present problem is solved."""
+        solved = self.tie_settled or excess <= max(0.2 * audit.floor_price, allowance / 2)
+        if audit.objective <= _NEARLY_EXACT and audit.floor_cost > audit.objective:
+            solved = self.tie_settled
+        if audit.floor_cost <= allowance / 2 or not solved:
+            return False
+        needed = min(3 * audit.floor_cost / allowance, 2 * np.sqrt(audit.objective / allowance))
+        self.model.floor /= float(np.clip(needed, 2, P("SHR", 8)))
+        return True
+
+    def _grow(self, audit: Audit, spectrum: Spectrum) -> bool:
+        """Add the directions outside the span along which the objective falls."""
+        span = np.linalg.qr(audit.guesses)[0]
+        rising = spectrum.values > audit.level
+        outside = spectrum.vectors[:, rising] - span @ (span.T @ spectrum.vectors[:, rising])
+        if not outside.size:
+            return False
+        axes, shares, _ = np.linalg.svd(outside, full_matrices=False)
+        axes = axes[:, shares > 0.3]
+        values, rotation = np.linalg.eigh(axes.T @ audit.operator.apply(axes))
+        wanted = values - audit.level > P("GR", 0.1) * (spectrum.values[0] - audit.level)
+        wanted[: -max(2, self.model.rank)] = False
+        if wanted.any():
+            self.model.grow(audit, Spectrum(values[wanted], axes @ rotation[:, wanted], np.inf))
+        return bool(wanted.any())
+
+    def _descend(self, reduction: float) -> None:
+        """Take steps until the squared gradient has fallen by `reduction`."""
+        model, monitor = self.model, self.monitor
+
+        def evaluate(point: Array) -> tuple[float, Array]:
+            monitor.passes += 1
+            return model.evaluate(point)
+
+        steps = _STEPS * (1 + self.idle_rounds)
+        for taken, step in enumerate(descend(evaluate, *model.prepare())):
+            if taken == 0:
+                goal = reduction * step.decrement
+            monitor.iterations += taken > 0
+            if self.checkpoint.due():
+                state = {"bound": self.bound, "iterations": monitor.iterations}
+                self.checkpoint.save(state, model.state(step.point))
+            if (taken >= 2 and step.decrement <= goal) or taken == steps or monitor.limit():
+                break
+        model.accept(step.point)

@@ -1,0 +1,88 @@
+"""The constrained least-squares program, and its change to units in which ||y|| = 1."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.linalg import norm as stable_norm
+
+from mixnorm.arrays import Array
+from mixnorm.measurements import Entries, Measurements
+from mixnorm.norms.factored import FactoredNorm, side_sizes
+from mixnorm.solvers.fit import Fit
+
+NEGLIGIBLE = 1e-6
+"""Objectives below this share of ||y||^2 count as this share when a gap is made relative."""
+
+
+def gap_scale(objective: float) -> float:
+    """What a gap is relative to, when ||y|| = 1."""
+    return max(objective, NEGLIGIBLE)
+
+
+def relative_gap(objective: float, lower_bound: float) -> float:
+    return max(objective - lower_bound, 0.0) / gap_scale(objective)
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    """min ||y - A(M)||^2 subject to norm(M) <= radius and companion(M) <= alpha; ||y|| = 1."""
+
+    data: Measurements
+    norm: FactoredNorm
+    radius: float
+    alpha: float | None
+
+    def feasible(self, left: Array, right: Array) -> tuple[Array, Array]:
+        """Shrink factors that nearly obey size(left) <= radius, size(right) <= 1 and alpha."""
+        left = left / np.maximum(1, side_sizes(left, self.norm.left_rows) / self.radius)[:, None]
+        excess = side_sizes(right, self.norm.right_rows)
+        if self.alpha is not None:
+            excess = np.maximum(excess, self.norm.column_companions(left, right) / self.alpha)
+        return left, right / np.maximum(1, excess)[:, None]
+
+    def residual(self, left: Array, right: Array) -> Array:
+        return self.data.values - self.data.forward_factors(left, right)
+
+
+class Units:
+    """Solvers see y scaled to norm 1, and only the rows and columns that have entries.
+
+    Zero rows and columns change no norm, so leaving them out changes no optimum.
+    """
+
+    def __init__(self, data: Measurements) -> None:
+        self.size = float(stable_norm(data.values)) if data.count else 0.0
+        self.shape = data.shape
+        self.rows: Array | slice = slice(None)
+        self.cols: Array | slice = slice(None)
+        if isinstance(data, Entries) and data.count:
+            (self.rows, rows), (self.cols, cols) = _compact(data.rows), _compact(data.cols)
+            data = Entries(rows, cols, data.values, (len(self.rows), len(self.cols)))
+        self.data = data.with_values(data.values / (self.size or 1.0))
+
+    def inward(self, fit: Fit) -> tuple[Array, Array]:
+        return fit.left[self.rows] / self.size, fit.right[self.cols]
+
+    def outward(self, fit: Fit) -> Fit:
+        return replace(
+            fit,
+            left=_spread(fit.left * self.size, self.rows, self.shape[0]),
+            right=_spread(fit.right, self.cols, self.shape[1]),
+            objective=fit.objective * self.size * self.size,
+            lower_bound=min(fit.lower_bound, fit.objective) * self.size * self.size,
+        )
+
+
+def _compact(indices: Array) -> tuple[Array, Array]:
+    """The indices in use, and each one's place among them; linear time, unlike `np.unique`."""
+    used = np.zeros(indices.max() + 1, dtype=bool)
+    used[indices] = True
+    return np.flatnonzero(used), indices if used.all() else (np.cumsum(used) - 1)[indices]
+
+
+def _spread(factor: Array, places: Array | slice, length: int) -> Array:
+    if len(factor) == length:
+        return factor
+    spread = np.zeros((length, factor.shape[1]))
+    spread[places] = factor
+    return spread

@@ -1,0 +1,195 @@
+"""The top of the spectrum of T T^T, where T is a weighted residual matrix.
+
+Its largest eigenvalue enters the certificate, so an estimate from below is not enough there; the
+eigenvectors are the directions in which a factorisation grows.
+"""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from scipy import linalg, sparse
+
+from mixnorm.arrays import Array
+
+_DIRECT_SIDE = 256  # up to here a full eigendecomposition is the fastest way
+_GUARDS = 6  # random vectors beside the wanted ones; a missed eigenvalue would capture them
+_AMPLIFICATION = 1e3  # times sqrt(side): how far a missed eigenvector must have been magnified
+_MAX_DEGREE = 20_000
+
+
+class Operator(Protocol):
+    """T T^T."""
+
+    @property
+    def side(self) -> int: ...
+
+    @property
+    def is_sparse(self) -> bool: ...
+
+    def apply(self, vectors: Array) -> Array: ...
+
+    def gram(self) -> Array: ...
+
+    def trace(self) -> float: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Gram:
+    """T T^T, already summed over the columns of T."""
+
+    matrix: Array
+    is_sparse = False
+
+    @property
+    def side(self) -> int:
+        return len(self.matrix)
+
+    def apply(self, vectors: Array) -> Array:
+        return self.matrix @ vectors
+
+    def gram(self) -> Array:
+        return self.matrix
+
+    def trace(self) -> float:
+        return float(np.trace(self.matrix))
+
+
+@dataclass(frozen=True, eq=False)
+class Residual:
+    """T = matrix - left @ right.T, for a dense or sparse `matrix`; the product is never formed."""
+
+    matrix: Any
+    left: Array
+    right: Array
+
+    @classmethod
+    def of(cls, matrix: Any, left: Array | None = None, right: Array | None = None) -> "Residual":
+        if left is not None and right is not None:
+            if sparse.issparse(matrix):
+                return cls(matrix, left, right)
+            matrix = matrix - left @ right.T
+        return cls(matrix, np.empty((matrix.shape[0], 0)), np.empty((matrix.shape[1], 0)))
+
+    @property
+    def side(self) -> int:
+        return int(self.matrix.shape[0])
+
+    @property
+    def is_sparse(self) -> bool:
+        return bool(sparse.issparse(self.matrix))
+
+    @property
+    def T(self) -> "Residual":
+        return Residual(self.matrix.T, self.right, self.left)
+
+    def __matmul__(self, vectors: Array) -> Array:
+        product = self.matrix @ vectors
+        return product - self.left @ (self.right.T @ vectors) if self.left.size else product
+
+    def scaled(self, rows: Array, columns: Array) -> "Residual":
+        """diag(rows) T diag(columns); a vector of length one is a constant."""
+        if self.is_sparse:
+            matrix = self.matrix.tocsc(copy=True)
+            matrix.data *= np.broadcast_to(rows, self.side)[matrix.indices]
+            matrix.data *= np.repeat(
+                np.broadcast_to(columns, len(self.right)), np.diff(matrix.indptr)
+            )
+        else:
+            matrix = rows[:, None] * self.matrix * columns
+        return Residual(matrix, self.left * rows[:, None], self.right * columns[:, None])
+
+    def apply(self, vectors: Array) -> Array:
+        return self @ (self.T @ vectors)
+
+    def gram(self) -> Array:
+        gram = self.matrix @ self.matrix.T
+        if not self.is_sparse:
+            return gram
+        cross = (
+            self.matrix @ self.right - self.left @ (self.right.T @ self.right) / 2
+        ) @ self.left.T
+        return gram.toarray() - cross - cross.T
+
+    def trace(self) -> float:
+        cross = np.vdot(self.matrix @ self.right + self @ self.right, self.left)
+        return float((self.matrix * self.matrix).sum() - cross)
+
+
+@dataclass(frozen=True, eq=False)
+class Spectrum:
+    values: Array  # descending
+    vectors: Array
+    ceiling: float  # no eigenvalue is larger; infinite if that was not established
+
+
+def top_spectrum(operator: Operator, start: Array, count: int, slack: float | None) -> Spectrum:
+    """The leading `count` eigenpairs; `start` holds guesses.
+
+    With `slack=None` the work is only enough to steer by. Otherwise `ceiling` is within that
+    relative distance of the largest eigenvalue.
+    """
+    if isinstance(operator, Residual) and operator.side > 2 * operator.T.side:
+        found = top_spectrum(operator.T, operator.T @ start, count, slack)
+        return Spectrum(found.values, _orthonormal(operator @ found.vectors), found.ceiling)
+    count = min(count, operator.side)
+    if operator.side <= max(_DIRECT_SIDE, 3 * (count + _GUARDS)):
+        return _direct(operator.gram(), count)
+    if slack is not None and not operator.is_sparse:
+        return _direct(operator.gram(), count)
+    return _filtered(operator, start, count, slack)
+
+
+def _direct(gram: Array, count: int) -> Spectrum:
+    side = len(gram)
+    values, vectors = np.empty(0), np.empty(0)
+    if 5 * count < side:
+        wanted = (side - count, side - 1)
+        values, vectors = linalg.eigh(gram, subset_by_index=wanted, check_finite=False)
+    if len(values) < count:  # LAPACK's partial solver can also come back short on a tight cluster
+        values, vectors = np.linalg.eigh(gram)
+    values = np.maximum(values[::-1][:count], 0)
+    return Spectrum(values, vectors[:, ::-1][:, :count], float(values[0]))
+
+
+def _orthonormal(vectors: Array) -> Array:
+    return linalg.qr(vectors, mode="economic", check_finite=False)[0]
+
+
+def _filtered(operator: Operator, start: Array, count: int, slack: float | None) -> Spectrum:
+    """Subspace iteration with Chebyshev filters that damp all below the block's least Ritz value.
+
+    A ceiling is claimed once the residuals leave no room above it and the filters have magnified
+    any eigenvector above it so much that the random vectors could not have missed it.
+    """
+    basis = np.random.default_rng(0).standard_normal((operator.side, count + _GUARDS))
+    basis[:, : min(count, start.shape[1])] = start[:, :count]
+    needed = np.log(_AMPLIFICATION * np.sqrt(operator.side))
+    filters: list[tuple[int, float]] = []
+    while True:
+        basis = _orthonormal(basis)
+        image = operator.apply(basis)
+        values, rotation = np.linalg.eigh(basis.T @ image)
+        values, rotation = np.maximum(values[::-1], 0), rotation[:, ::-1]
+        basis, image = basis @ rotation, image @ rotation
+        ceiling = float(values[0]) * (1 + (slack or 0.0))
+        if ceiling == 0:
+            return Spectrum(values[:count], basis[:, :count], 0.0)
+        reach = (values + np.linalg.norm(image - basis * values, axis=0)).max()
+        gained = sum(degree * _growth(ceiling, edge) - np.log(2) for degree, edge in filters)
+        spent = sum(degree for degree, _ in filters)
+        proven = slack is not None and reach <= ceiling and gained >= needed
+        if proven or spent >= (_MAX_DEGREE if slack is not None else 8):
+            return Spectrum(values[:count], basis[:, :count], ceiling if proven else np.inf)
+        edge = max(values[-1], 1e-3 * values[0])
+        # Past a magnification of e^16 the block's weaker vectors would drown in rounding.
+        degree = max(1, int(min(max(4, spent), 16 / max(_growth(1.001 * reach, edge), 1e-9))))
+        previous, basis = basis, 2 / edge * image - basis
+        for _ in range(degree - 1):
+            previous, basis = basis, 4 / edge * operator.apply(basis) - 2 * basis - previous
+        filters.append((degree, edge))
+
+
+def _growth(value: float, edge: float) -> float:
+    """Log of the magnification per degree, at `value`, of a filter that damps [0, edge]."""
+    return float(np.arccosh(max(2 * value / edge - 1, 1.0)))

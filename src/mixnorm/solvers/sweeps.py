@@ -1,0 +1,197 @@
+"""One pass over all columns at a given left factor, reduced to what the outer loop needs.
+
+On a sketch each block of columns is solved where it lives, and only sums come back.
+"""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from scipy import sparse
+
+from mixnorm.arrays import Array
+from mixnorm.kernels import choose
+from mixnorm.measurements import ColumnSketch, Entries, SketchBlock
+from mixnorm.solvers import column_kernel as column
+from mixnorm.solvers.spectrum import Gram, Operator, Residual
+from mixnorm.threads import parallel_map
+
+_ENTRIES_PER_JOB = 30_000
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    """All that travels to the columns. With `alpha`, `left` must have orthogonal columns."""
+
+    left: Array
+    floor: float
+    alpha: float | None
+    softness: float
+    move_anchors: bool = False
+
+    @property
+    def stretch(self) -> Array:
+        return np.empty(0) if self.alpha is None else np.sum((self.left / self.alpha) ** 2, axis=0)
+
+
+class Totals(NamedTuple):
+    """Sums over columns; r is the residual and m = U v."""
+
+    misfit: float  # ||r||^2
+    alignment: float  # <r, y>
+    objective: float  # the misfit once every v is clipped to be feasible
+    size: float  # ||v||^2
+    mu: float
+    price: float  # mu ||v||^2
+    mu_price: float  # mu^2 ||v||^2
+    nu_price: float  # nu mu ||v||^2
+    companion_support: float  # alpha * companion_dual(H)
+
+
+@dataclass(frozen=True, eq=False)
+class Solved:
+    """A run of solved columns."""
+
+    request: Request
+    right: Array
+    multipliers: Array
+    results: Array
+    pulled: Any  # G = A*(r), d1 x columns
+
+    @classmethod
+    def blank(cls, request: Request, multipliers: Array, pulled: Any) -> "Solved":
+        if request.move_anchors:
+            multipliers[:, column.ANCHOR] = multipliers[:, column.NU]
+        right = np.empty((len(multipliers), request.left.shape[1]))
+        return cls(request, right, multipliers, np.zeros((len(right), column.RESULTS)), pulled)
+
+    def _held_right(self) -> Array | None:
+        """The companion bound's term is H = U @ this.T."""
+        nu, alpha = self.multipliers[:, column.NU], self.request.alpha
+        return self.right * (nu / alpha**2)[:, None] if alpha and nu.any() else None
+
+    def slope(self) -> tuple[float, Array]:
+        """The value, and (G - H) V, which is minus half its gradient in U."""
+        pull, held = self.pulled @ self.right, self._held_right()
+        if held is not None:
+            pull -= self.request.left @ (held.T @ self.right)
+        return self.results[:, column.VALUE].sum(), pull
+
+    def totals(self) -> Array:
+        mu, nu = self.multipliers[:, column.MU], self.multipliers[:, column.NU]
+        price = mu * self.results[:, column.SIZE]
+        support = nu @ np.sqrt(self.results[:, column.COMPANION])
+        plain = self.results[:, : column.SIZE + 1].sum(axis=0)
+        return np.array([*plain, mu.sum(), price.sum(), mu @ price, nu @ price, support])
+
+    def weighted(self) -> Residual:
+        """(G - H) diag(mu)^-1/2"""
+        residual = Residual.of(self.pulled, self.request.left, self._held_right())
+        return residual.scaled(np.ones(1), self.multipliers[:, column.MU] ** -0.5)
+
+    def feasible_right(self) -> tuple[Array, Array]:
+        """V, clipped, and its misfit as a vector of length one."""
+        excess = self.results[:, [column.SIZE, column.COMPANION]].max(axis=1, initial=1.0)
+        misfit = self.results[:, column.CLIPPED_MISFIT].sum(keepdims=True)
+        return self.right / np.sqrt(excess)[:, None], misfit
+
+
+class Sweeps(Protocol):
+    row_shares: Array | float  # how much each row is measured, relative to the mean
+
+    def slope(self, request: Request) -> tuple[float, Array]: ...
+
+    def audit(self, request: Request) -> tuple[Totals, Operator]: ...
+
+    def right(self, request: Request) -> tuple[Array, Array]: ...
+
+
+class SketchSweeps:
+    row_shares: Array | float = 1.0
+
+    def __init__(self, data: ColumnSketch) -> None:
+        self.data = data
+
+    def slope(self, request: Request) -> tuple[float, Array]:
+        return self.data.sum_blocks(_block_slope, request)  # type: ignore[no-any-return]
+
+    def audit(self, request: Request) -> tuple[Totals, Operator]:
+        rows, columns = self.data.shape
+        if columns <= 2 * rows:  # the columns themselves are then about as small as their Gram
+            totals, weighted = self.data.stack_blocks(_block_columns, request)
+            return Totals(*totals.sum(axis=0)), Residual.of(weighted.T)
+        totals, gram = self.data.sum_blocks(_block_gram, request)
+        return Totals(*totals), Gram(gram)
+
+    def right(self, request: Request) -> tuple[Array, Array]:
+        return self.data.stack_blocks(_block_right, request)  # type: ignore[no-any-return]
+
+
+def _solve_block(block: SketchBlock, request: Request) -> Solved:
+    count, _, rows = block.A.shape
+    if "multipliers" not in block.scratch:
+        block.scratch["multipliers"] = np.zeros((count, 3))
+    solved = Solved.blank(request, block.scratch["multipliers"], np.empty((count, rows)).T)
+    choose(column.solve_sketch_columns, block.total)(
+        block.A, block.y, block.mask, np.ascontiguousarray(request.left.T), request.stretch,
+        request.floor, request.softness, solved.multipliers, solved.right, solved.results,
+        solved.pulled.T,
+    )  # fmt: skip
+    return solved
+
+
+def _block_slope(block: SketchBlock, request: Request) -> tuple[float, Array]:
+    return _solve_block(block, request).slope()
+
+
+def _block_columns(block: SketchBlock, request: Request) -> tuple[Array, Array]:
+    solved = _solve_block(block, request)
+    return solved.totals()[None], solved.weighted().matrix.T
+
+
+def _block_gram(block: SketchBlock, request: Request) -> tuple[Array, Array]:
+    solved = _solve_block(block, request)
+    return solved.totals(), solved.weighted().gram()
+
+
+def _block_right(block: SketchBlock, request: Request) -> tuple[Array, Array]:
+    return _solve_block(block, request).feasible_right()
+
+
+class EntrySweeps:
+    def __init__(self, data: Entries) -> None:
+        order, self.starts, self.rows = data.by_column
+        self.shape, self.y = data.shape, data.values[order]
+        counts = data.energies()[0]
+        self.row_shares: Array | float = (counts / counts.mean())[:, None]
+        self.multipliers = np.zeros((data.shape[1], 3))
+        cuts = np.searchsorted(self.starts, np.arange(0, data.count, _ENTRIES_PER_JOB))
+        self.jobs = list(pairwise(np.unique([*cuts, data.shape[1]])))
+
+    def _solve(self, request: Request) -> Solved:
+        pulled = sparse.csc_array((np.empty(len(self.y)), self.rows, self.starts), self.shape)
+        solved = Solved.blank(request, self.multipliers, pulled)
+        left, stretch = np.ascontiguousarray(request.left), request.stretch
+        run = choose(column.solve_entry_columns, max(self.shape[1], len(self.y) / 50))
+
+        def solve_job(job: tuple[int, int]) -> None:
+            part = slice(*job)
+            run(
+                self.starts[part.start : part.stop + 1], self.rows, self.y, left, stretch,
+                request.floor, request.softness, self.multipliers[part], solved.right[part],
+                solved.results[part], pulled.data,
+            )  # fmt: skip
+
+        list(parallel_map(solve_job, self.jobs))
+        return solved
+
+    def slope(self, request: Request) -> tuple[float, Array]:
+        return self._solve(request).slope()
+
+    def audit(self, request: Request) -> tuple[Totals, Operator]:
+        solved = self._solve(request)
+        return Totals(*solved.totals()), solved.weighted()
+
+    def right(self, request: Request) -> tuple[Array, Array]:
+        return self._solve(request).feasible_right()
