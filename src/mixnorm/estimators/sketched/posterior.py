@@ -8,6 +8,7 @@ from scipy.special import wrightomega
 from mixnorm.arrays import Array
 from mixnorm.estimators.sketched.holdout import Holdout
 from mixnorm.estimators.sketched.model import Model
+from mixnorm.estimators.sketched.products import inverses, project
 from mixnorm.measurements import SketchBlock
 
 NOISE_FLOOR = 1e-13  # of a column's energy: keeps its k x k system invertible without noise
@@ -50,7 +51,7 @@ def solve_columns(
     """The posterior of each column. If `warm`, its scales go on from those of the last pass."""
     used, held, energy = _measurements(block, holdout)
     y = block.y / model.unit
-    projected = project(block.A, model.left)
+    projected = project(block, model.left)
     fitted = projected * used[:, :, None]
     blur = energy[:, None, None] * model.blur
     gram = fitted.mT @ fitted + blur
@@ -71,7 +72,7 @@ def solve_columns(
         prior = signal[:, None] * model.variance
         precision = gram / noise[:, None, None]
         precision[:, diagonal, diagonal] += 1 / prior
-        covariance = np.linalg.inv(precision)
+        covariance = inverses(block, precision)
         shift = (covariance @ pull[:, :, None])[:, :, 0] / noise[:, None]
         right = model.mean + shift
         residual = centred - (projected @ shift[:, :, None])[:, :, 0]
@@ -88,23 +89,6 @@ def solve_columns(
         used, held, y, projected, energy, right, covariance, residual, signal, noise,
         freedom, squares, logs,
     )  # fmt: skip
-
-
-def project(A: Array, left: Array) -> Array:
-    """A_j @ left for every j, as one product in the precision of A."""
-    flat = A.reshape(-1, A.shape[2]) @ left.astype(A.dtype)
-    return flat.reshape(*A.shape[:2], left.shape[1]).astype(np.float64, copy=False)
-
-
-def pull_back(A: Array, weights: Array) -> Array:
-    """sum_j A_j' weights_j, which is d1 x k."""
-    flat = weights.reshape(-1, weights.shape[2]).astype(A.dtype, copy=False)
-    return (flat.T @ A.reshape(-1, A.shape[2])).T.astype(np.float64)
-
-
-def pull_back_each(A: Array, residual: Array) -> Array:
-    """A_j' residual_j for every j, as rows."""
-    return (residual.astype(A.dtype)[:, None, :] @ A)[:, 0].astype(np.float64, copy=False)
 
 
 def _likeliest_logs(squares: Array, freedom: Array, model: Model) -> Array:

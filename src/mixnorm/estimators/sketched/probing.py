@@ -9,7 +9,8 @@ from mixnorm.arrays import Array, row_norms
 from mixnorm.estimators.sketched.geometry import Geometry
 from mixnorm.estimators.sketched.holdout import Holdout
 from mixnorm.estimators.sketched.model import Model
-from mixnorm.estimators.sketched.posterior import Posterior, pull_back_each, solve_columns
+from mixnorm.estimators.sketched.posterior import Posterior, solve_columns
+from mixnorm.estimators.sketched.products import pull_back_each
 from mixnorm.measurements import ColumnSketch, SketchBlock
 
 SIGNIFICANT = 3.0  # Tracy-Widom deviations; noise alone passes this about once in 500 tries
@@ -133,7 +134,7 @@ def _stack_residuals(
 ) -> tuple[Array, Array]:
     found = solve_columns(block, model, holdout)
     residual = found.fitted_residual / np.sqrt(found.noise)[:, None]
-    pulled = pull_back_each(block.A, residual)
+    pulled = pull_back_each(block, residual)
     score = _score(block, model, found, pulled, geometry)
 
     pulled = geometry.rotate(pulled.T).T * _whitening(geometry)

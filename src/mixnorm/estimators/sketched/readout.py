@@ -68,7 +68,7 @@ def row_profile(model: Model, geometry: Geometry) -> Array:
 
 def _read_columns(block: SketchBlock, readout: Readout) -> tuple[Array, Array, Array]:
     model = readout.model
-    found = solve_columns(block, model, None, warm=False)
+    found = solve_columns(block, model, None)
     right, covariance = found.right, found.covariance
     # Mean-field variances treat U and V as independent. Each also leaks into the other, as in a
     # regression, where p parameters from n measurements have n / (n - p) times the variance.

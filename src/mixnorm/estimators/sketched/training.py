@@ -10,7 +10,8 @@ from mixnorm.arrays import Array
 from mixnorm.estimators.sketched.geometry import Geometry
 from mixnorm.estimators.sketched.holdout import Holdout
 from mixnorm.estimators.sketched.model import Model
-from mixnorm.estimators.sketched.posterior import pull_back, solve_columns
+from mixnorm.estimators.sketched.posterior import solve_columns
+from mixnorm.estimators.sketched.products import pull_back
 from mixnorm.measurements import ColumnSketch, SketchBlock
 
 MEMORY = 6  # secant pairs
@@ -93,7 +94,7 @@ def _sum_columns(block: SketchBlock, model: Model, holdout: Holdout | None) -> S
     )
     information *= model.spreads / 2
     return Sums(
-        descent=pull_back(block.A, weights),
+        descent=pull_back(block, weights),
         moment=(right.T * strength) @ right + np.tensordot(strength, covariance, 1),
         fisher=(right.T * unspent) @ right,
         weight=np.tensordot(1 / found.signal, determined, 1),
