@@ -7,7 +7,7 @@ from mixnorm.arrays import Array
 from mixnorm.baselines.stacked import Stacked
 from mixnorm.measurements import ColumnSketch
 
-BLOCK_ENTRIES = 2**20  # bounds the work space of the batched pseudo-inverse
+BLOCK_ENTRIES = 2**20  # bounds the work space of the batched solves
 
 
 def column_least_squares(data: ColumnSketch) -> Array:
@@ -19,8 +19,22 @@ def column_least_squares(data: ColumnSketch) -> Array:
     for start in range(0, len(columns), step):
         block = slice(start, start + step)
         seen = projections[block] * stacked.mask[block, :, None]
-        columns[block] = (np.linalg.pinv(seen, rtol=None) @ stacked.y[block, :, None])[..., 0]
+        columns[block] = _shortest_solutions(seen, stacked.y[block, :, None])[..., 0]
     return columns.T
+
+
+def _shortest_solutions(matrices: Array, y: Array) -> Array:
+    """pinv(A_j) y_j, through the smaller Gram matrix where that is accurate: it is much faster."""
+    wide = matrices.shape[1] < matrices.shape[2]
+    gram = matrices @ matrices.mT if wide else matrices.mT @ matrices
+    spectra = np.linalg.eigvalsh(gram)
+    poor = spectra[:, 0] <= 1e-6 * spectra[:, -1]
+    gram[poor] = np.eye(gram.shape[1])
+    solutions = (
+        matrices.mT @ np.linalg.solve(gram, y) if wide else np.linalg.solve(gram, matrices.mT @ y)
+    )
+    solutions[poor] = np.linalg.pinv(matrices[poor], rtol=1e-13) @ y[poor]
+    return solutions
 
 
 def mean_column(data: ColumnSketch) -> Array:
