@@ -62,6 +62,26 @@ def chunks(count: int) -> list[slice]:
     return [slice(start, start + _CHUNK) for start in range(0, count, _CHUNK)]
 
 
+def column_moments(cells: Cells) -> tuple[Array, Array]:
+    """Each column's mean and standard deviation, which is exactly 0 for a constant column."""
+    width = cells.shape[1]
+    counts = np.maximum(cells.column_counts, 1)
+    # Measured from one of its own cells, in units of the farthest: no cancellation or overflow.
+    origin, reach = np.zeros(width), np.full(width, np.finfo(float).tiny)
+    origin[cells.cols] = cells.values
+    for chunk in chunks(len(cells)):
+        cols = cells.cols[chunk]
+        np.maximum.at(reach, cols, np.abs(cells.values[chunk] - origin[cols]))
+    first, second = np.zeros(width), np.zeros(width)
+    for chunk in chunks(len(cells)):
+        cols = cells.cols[chunk]
+        relative = (cells.values[chunk] - origin[cols]) / reach[cols]
+        np.add.at(first, cols, relative)
+        np.add.at(second, cols, relative**2)
+    mean = first / counts
+    return origin + reach * mean, reach * np.sqrt(np.maximum(second / counts - mean**2, 0.0))
+
+
 def distinct_cells(data: Entries) -> Cells:
     """The entries, with each repeated position replaced by the mean of its values."""
     if data.count > LARGE and not _has_repeats(data):
@@ -85,20 +105,22 @@ def _has_repeats(data: Entries) -> bool:
 class Fold:
     train: Cells
     held: Cells
+    scales: Array | float = 1.0  # per held-out cell: what takes its value back to the table's units
 
-    def centred(self) -> "Fold":
-        """Both parts less the training part's column means.
+    def standardised(self) -> "Fold":
+        """Both parts in terms of the training part's column means and spreads.
 
-        Centred on all its cells, a short column would betray a held-out cell: it is minus the sum
-        of the others.
+        Standardised on all its cells, a short column would betray a held-out cell: it is minus the
+        sum of the others.
         """
-        train = self.train
-        sums = np.bincount(train.cols, train.values, train.shape[1])
-        means = (sums / np.maximum(train.column_counts, 1)).astype(train.values.dtype)
-        parts = (
-            replace(part, values=part.values - means[part.cols]) for part in (train, self.held)
+        train, held = self.train, self.held
+        means, spreads = (moment.astype(train.values.dtype) for moment in column_moments(train))
+        spreads[spreads == 0] = 1.0
+        return Fold(
+            replace(train, values=(train.values - means[train.cols]) / spreads[train.cols]),
+            replace(held, values=(held.values - means[held.cols]) / spreads[held.cols]),
+            spreads[held.cols],
         )
-        return Fold(*parts)
 
 
 def draw_folds(cells: Cells, rng: np.random.Generator) -> list[Fold]:

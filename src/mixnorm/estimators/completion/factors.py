@@ -25,6 +25,11 @@ _MOST_SWEEPS = 300
 _POWER_ROUNDS = 3
 _DEAD = 0.02  # share of a factor's second moment that is in its means
 _FOLD_IN_ROUNDS = 4
+_SCARCE = 4  # cells per unknown
+_BOLD, _BOLD_SWEEPS = 0.6, 15
+_MOST_ROUNDS = 8
+_ALIKE_NOISE, _OWN_NOISE = 60.0, 12.0  # see Side.noise_prior
+_SMALL = 20_000  # cells; here a sweep costs mostly overhead, and more steps come almost free
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,16 +49,20 @@ class Factors:
     ) -> Iterator["Factors"]:
         """Offsets alone, then ever more factors for as long as the data keep all of them alive."""
         # A row's offset has no meaning across columns in different units.
-        left = Side.flat(0, cells.shape[0], 0.2 if shared_units else 0.0)
-        model = cls(left, Side.flat(1, cells.shape[1], 0.2))
+        left = Side.flat(0, cells.shape[0], 0.2 if shared_units else 0.0, _ALIKE_NOISE)
+        right = Side.flat(1, cells.shape[1], 0.2, _ALIKE_NOISE if shared_units else _OWN_NOISE)
+        model = cls(left, right)
         if shared_units:
-            model = model.refit(cells, monitor)
+            model = model._settled(cells, monitor)
             yield model
         most = min(min(cells.shape) - 1 + shared_units, 2 + 4 * len(cells) // sum(cells.shape))
-        for limit in sorted({min(limit, most) for limit in RANK_LIMITS} - {0}):
-            model = model._grown(cells, limit, rng).refit(cells, monitor)
+        limits = sorted({min(limit, most) for limit in RANK_LIMITS})
+        for _ in range(_MOST_ROUNDS):
+            before, model = model, model._enlarged(cells, limits[0], rng, monitor)
             yield model
-            if model.rank < 0.9 * limit:
+            if len(limits) > 1 and model._supported().sum() >= 0.9 * limits[0]:
+                del limits[0]
+            elif not model._is_scarce(cells) or not 1e-6 < model._noise / before._noise < 0.8:
                 return
 
     @property
@@ -70,19 +79,10 @@ class Factors:
         return f"{offsets} and shrunken factors of rank {self.rank}" if self.rank else offsets
 
     def refit(self, cells: Cells, monitor: Monitor) -> "Factors":
-        model, shared_units = self, bool(self.left.prior[0])
-        for _ in range(_MOST_SWEEPS):
-            left, right = model.left, model.right
-            right, column_gain = right.updated(left, cells.transposed, model._steps(cells, 1))
-            right = right.with_learnt_offsets(cells.column_counts, shared_units)
-            left, row_gain = left.updated(right, cells, model._steps(cells, 0))
-            left = left.with_learnt_offsets(cells.row_counts, shared_units)
-            noise_ratio = _noise_level(left, right) / _noise_level(model.left, model.right)
-            model = replace(model, left=left, right=right)._on_principal_axes()
-            settled = row_gain + column_gain < _SETTLED * len(cells) and noise_ratio > 0.99
-            if settled or monitor.limit():
-                break
-        return model
+        if self.rank_limit and self._is_scarce(cells) and not monitor.limit():
+            # The held-out cells may be just what a further factor needed.
+            return self._enlarged(cells, self.rank_limit, np.random.default_rng(0), monitor)
+        return self._settled(cells, monitor)
 
     def predict(self, cells: Cells) -> tuple[Array, Array]:
         left, right = self.left, self.right
@@ -118,9 +118,60 @@ class Factors:
         )
         return cls(left, right)
 
-    def _steps(self, cells: Cells, axis: int) -> int:
-        """Lines with many cells per factor have a nearly diagonal system: one step solves it."""
-        return 1 if len(cells) >= 5 * self.rank * cells.shape[axis] else 2
+    @property
+    def _noise(self) -> float:
+        return float(self.left.noise.mean() * self.right.noise.mean())
+
+    def _is_scarce(self, cells: Cells) -> bool:
+        return len(cells) < _SCARCE * self.rank_limit * sum(cells.shape)
+
+    def _enlarged(
+        self, cells: Cells, limit: int, rng: np.random.Generator, monitor: Monitor
+    ) -> "Factors":
+        """Fill the rank up to `limit`, and fit."""
+        model = self._grown(cells, limit, rng) if limit > self.rank else self
+        if model._is_scarce(cells):
+            # Factors not yet found count as noise, which shrinks away the factors that would have
+            # explained it. Understating the noise for a while breaks the deadlock.
+            return model._settled(cells, monitor, _BOLD, _BOLD_SWEEPS)._settled(cells, monitor)
+        model = model._settled(cells, monitor)
+        return model._transformed(*[np.eye(model.rank)] * 2, model._supported())
+
+    def _settled(
+        self, cells: Cells, monitor: Monitor, caution: float = 1.0, sweeps: int = _MOST_SWEEPS
+    ) -> "Factors":
+        model, shared_units = self, bool(self.left.prior[0])
+        for _ in range(sweeps):
+            left, right, noise = model.left, model.right, model._noise
+            by_column = cells.transposed
+            right, column_gain = right.updated(left, by_column, model._steps(by_column), caution)
+            right = right.with_learnt_offsets(cells.column_counts, shared_units)
+            left, row_gain = left.updated(right, cells, model._steps(cells), caution)
+            left = left.with_learnt_offsets(cells.row_counts, shared_units)
+            model = replace(model, left=left, right=right)._on_principal_axes()
+            settled = row_gain + column_gain < _SETTLED * len(cells) and model._noise > 0.99 * noise
+            if settled or monitor.limit():
+                break
+        return model
+
+    def _steps(self, cells: Cells) -> int:
+        """Rows with many cells per factor have a nearly diagonal system: one step solves it."""
+        if len(cells) >= 5 * self.rank * cells.shape[0]:
+            return 1
+        return 2 if len(cells) > _SMALL else min(self.rank + 1, 4)
+
+    def _supported(self) -> Array:
+        """A flag per factor: whether the bound on the evidence is higher with it than without.
+
+        At a fixed point, twice the difference is sum_i u_i^2 / var u_i less the sum over both
+        sides of log(prior / variance).
+        """
+        left, right = self.left, self.right
+        cost = sum(
+            np.log(side.prior[OFFSETS:] / side.variance[:, OFFSETS:]).sum(0)
+            for side in (left, right)
+        )
+        return np.sum(left.mean[:, OFFSETS:] ** 2 / left.variance[:, OFFSETS:], axis=0) > cost
 
     def _grown(self, cells: Cells, limit: int, rng: np.random.Generator) -> "Factors":
         """With new factors along the residual's leading singular vectors, by power iteration."""
@@ -136,7 +187,7 @@ class Factors:
             probe = pulled[:, -added:] / (own.noise * (counts + counts.mean()))[:, None]
             if axis == 0:
                 probe = np.linalg.qr(probe)[0] * np.sqrt(len(probe))
-        share = _noise_level(self.left, self.right) / added
+        share = self._noise / added
         right = self.right.extended(np.zeros((cells.shape[1], added)), share)
         return Factors(self.left.extended(probe, 1.0), right, limit)
 
@@ -152,14 +203,12 @@ class Factors:
             for side, transform in ((self.left, to_left), (self.right, to_right))
         ]
         alive = np.maximum(shares[0] * strengths, shares[1]) > _DEAD * strengths
-        keep = np.flatnonzero(alive & (strengths > 1e-14 * strengths[-1]))[::-1]
-        left = self.left.rotated(to_left[:, keep], np.ones(len(keep)))
-        right = self.right.rotated(to_right[:, keep], strengths[keep])
+        alive &= strengths > 1e-14 * strengths[-1]
+        return self._transformed(to_left[:, ::-1], to_right[:, ::-1], alive[::-1])
+
+    def _transformed(self, to_left: Array, to_right: Array, keep: Array) -> "Factors":
+        left, right = self.left.rotated(to_left[:, keep]), self.right.rotated(to_right[:, keep])
         return replace(self, left=left, right=right)
-
-
-def _noise_level(left: Side, right: Side) -> float:
-    return float(left.noise.mean() * right.noise.mean())
 
 
 def _lines(side: Side) -> Lines:
@@ -174,5 +223,5 @@ def _fold_in(like: Side, other: Side, cells: Cells) -> Side:
     """Beliefs about new lines under the prior of `like`. No line's result depends on another's."""
     side = like.unseen(cells.row_counts)
     for _ in range(_FOLD_IN_ROUNDS if len(cells) else 0):
-        side, _ = side.updated(other, cells, min(len(like.prior), 8), learn_noise=False)
+        side, _ = side.updated(other, cells, min(len(like.prior), 8), 1.0, learn_noise=False)
     return side

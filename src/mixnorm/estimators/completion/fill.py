@@ -17,7 +17,7 @@ from mixnorm.estimators.recovery import Recovery
 from mixnorm.measurements import Entries
 
 _EVIDENCE = ("chosen", "holdout_error", "baseline_error", "baseline", "found_structure")
-_INHERITED = (*_EVIDENCE, "bounds", "timed_out", "candidates", "source", "model")
+_INHERITED = (*_EVIDENCE, "bounds", "timed_out", "candidates", "source")
 
 
 def fill_rows(found: Recovery, data: Entries) -> Recovery:
@@ -42,8 +42,6 @@ def fill_entries(found: Recovery, data: Entries) -> Recovery:
     """The recovery of new columns of the same rows, each from its own entries alone."""
     model, fitted = _restore(found.model)
     observed, kept_rows = distinct_cells(data), found.model["kept_rows"]
-    if len(kept_rows) != data.shape[0]:
-        raise ValueError("new columns can be filled only for the rows that were fitted")
     if fitted.shared and isinstance(model, Factors):
         units = replace(
             Units.common(observed, fitted.overall), modelled=np.ones(data.shape[1], bool)
@@ -61,7 +59,7 @@ def fill_entries(found: Recovery, data: Entries) -> Recovery:
 
 def _restore(saved: Mapping[str, Array]) -> tuple[Factors | Gaussian, Units]:
     if "kept_rows" not in saved:
-        raise ValueError("this recovery did not come from Entries, so it cannot fill from them")
+        raise ValueError("only what `recover` returned for Entries can fill from new Entries")
     model = Gaussian.from_arrays(saved) if "covariance" in saved else Factors.from_arrays(saved)
     mean, spread = saved["overall"]
     per_column = saved["offset"], saved["scale"], saved["modelled"]

@@ -19,6 +19,7 @@ from mixnorm.measurements import Entries
 from mixnorm.solvers.monitor import Monitor
 
 _SIGNIFICANT = 2.5  # standard errors by which a model must beat the baseline
+_WORTH_A_STEP = 0.5  # standard errors by which a freer model must beat a plainer one
 _NORMAL_90 = 1.6448536269514722
 _TRUST_IN_MODEL = 20  # held-out cells that a model's own error bars are worth
 _FEW_CELLS = 600  # up to here a hold-out can miss that a table is exactly of low rank
@@ -37,20 +38,21 @@ class Trial:
 
     @classmethod
     def score(cls, models: Sequence[Model], folds: Sequence[Fold]) -> "Trial":
-        means, variances = np.hstack(
-            [model.predict(fold.held) for model, fold in zip(models, folds, strict=True)]
-        )
-        values = np.concatenate([fold.held.values for fold in folds])
-        return cls(models[0], values - means, variances)
+        errors, variances = [], []
+        for model, fold in zip(models, folds, strict=True):
+            mean, variance = model.predict(fold.held)
+            errors.append((fold.held.values - mean) * fold.scales)
+            variances.append(variance * fold.scales**2)
+        return cls(models[0], np.concatenate(errors), np.concatenate(variances))
 
     @property
     def error(self) -> float:
         return _root_mean_square(self.errors)
 
-    def beats(self, other: "Trial") -> bool:
+    def beats(self, other: "Trial", standard_errors: float) -> bool:
         """A paired test on the squared errors."""
         gains = other.errors**2 - self.errors**2
-        return bool(gains.mean() * math.sqrt(len(gains) - 1) > _SIGNIFICANT * gains.std())
+        return bool(gains.mean() * math.sqrt(len(gains) - 1) > standard_errors * gains.std())
 
     def calibration(self) -> float:
         """The factor on the variances at which 90% intervals cover 90% of the held-out cells."""
@@ -81,7 +83,7 @@ def recover_entries(data: Entries, *, seed: int = 0, max_time: float | None = No
         notes.append(
             f"Repeated positions were averaged: {data.count} entries, {len(observed)} cells."
         )
-    if winner and search.baseline and search.scales.max() > 3 * search.scales.min():
+    if structured and winner and search.baseline and search.scales.max() > 3 * search.scales.min():
         notes.append(
             "Columns differ in scale, so models were compared in column standard deviations: "
             f"held-out error {winner.error:.3g} against {search.baseline.error:.3g} for {baseline}."
@@ -115,7 +117,7 @@ class _Search:
         if len(cells) < 2:
             return trivial, None
         as_given = draw_folds(cells, self.rng)
-        folds = as_given if self.units.shared else [fold.centred() for fold in as_given]
+        folds = as_given if self.units.shared else [fold.standardised() for fold in as_given]
         held_columns = np.concatenate([fold.held.cols for fold in folds])
         self.scales = self.units.scale[self.units.modelled][held_columns]
         self.baseline = best = Trial.score([trivial] * len(folds), folds)
@@ -130,7 +132,7 @@ class _Search:
         nearly_exact = best.error < _NEARLY_EXACT * self.baseline.error
         if not few and nearly_exact and (exact := self._exact(as_given)):
             return exact
-        if not best.beats(self.baseline):
+        if not best.beats(self.baseline, _SIGNIFICANT):
             return trivial, self.baseline
         self.monitor.show(0.9, "refitting")
         return best.model.refit(cells, self.monitor), best
@@ -150,18 +152,18 @@ class _Search:
         if suits_covariance:
             yield [Covariance.path(fold.train, self.monitor) for fold in folds]
             # Here the covariance is well determined, and a factor model is its special case.
-            if self.monitor.limit() or (height * density**2 >= 5 * width and density >= 0.6):
+            if self.monitor.limit() or (height * density**2 >= 1.5 * width and density >= 0.6):
                 return
         shared = self.units.shared
         yield [Factors.path(fold.train, shared, self.rng, self.monitor) for fold in folds]
 
     def _walk(self, paths: list[Iterator[Model]], folds: list[Fold]) -> Trial:
-        """The best trial along one path, which is left once the error has risen twice."""
+        """The best trial along one path, which is left after two steps in vain."""
         assert self.baseline is not None
         best, setbacks = None, 0
-        for models in zip(*paths, strict=False):
+        for models in _in_step(paths):
             trial = self._record(Trial.score(models, folds))
-            if best is None or trial.error < best.error:
+            if best is None or trial.beats(best, _WORTH_A_STEP):
                 best, setbacks = trial, 0
             else:
                 setbacks += 1
@@ -187,6 +189,16 @@ class _Search:
         self.candidates.append(Candidate(*trial.model.point, error))
         self.monitor.show(1 - 0.8 ** len(self.candidates), f"held-out error {error:.4g}")
         return trial
+
+
+def _in_step(paths: list[Iterator[Model]]) -> Iterator[list[Model]]:
+    """Follow the first fold's path; a fold whose own path ends sooner stays at its last model."""
+    models = [next(path) for path in paths]
+    yield models
+    for model in paths[0]:
+        others = zip(paths[1:], models[1:], strict=True)
+        models = [model, *(next(path, last) for path, last in others)]
+        yield models
 
 
 def _root_mean_square(values: Array) -> float:

@@ -11,7 +11,6 @@ from mixnorm.estimators.completion.passes import residual_pass, sum_pass
 OFFSETS = 2
 """Coordinate 0 holds the rows' offsets and 1 the columns'; the other side is fixed at 1 there."""
 
-_NOISE_PRIOR_CELLS = 12.0  # a line's noise is shrunk as if it had this many more typical cells
 _TINY = 1e-300
 
 
@@ -29,17 +28,17 @@ class Side:
     prior: Array  # (OFFSETS + rank,)
     trend: Array  # the offset's prior mean (second row) at two log counts (first row)
     typical_noise: Array  # a scalar
+    noise_prior: Array  # a scalar: each line's noise is shrunk as by this many typical cells
     axis: Array  # a scalar: 0 for the rows, 1 for the columns
 
     @classmethod
-    def flat(cls, axis: int, lines: int, offset_variance: float = 0.0) -> "Side":
+    def flat(
+        cls, axis: int, lines: int, offset_variance: float = 0.0, noise_prior: float = np.inf
+    ) -> "Side":
         """No factors, unit noise and offsets of 0."""
-        prior = offset_variance * np.eye(OFFSETS)[axis]
-        empty = np.empty((0, OFFSETS))
-        side = cls(
-            empty, empty, np.empty(0), prior, np.zeros((2, 2)), np.array(1.0), np.array(axis)
-        )
-        return side.unseen(np.zeros(lines))
+        prior, empty = offset_variance * np.eye(OFFSETS)[axis], np.empty(0)
+        scalars = np.array(1.0), np.array(noise_prior), np.array(axis)
+        return cls(empty, empty, empty, prior, np.zeros((2, 2)), *scalars).unseen(np.zeros(lines))
 
     def unseen(self, counts: Array) -> "Side":
         """New lines with these numbers of cells, before their values are looked at."""
@@ -53,17 +52,19 @@ class Side:
         return np.asarray(np.interp(np.log1p(counts), self.trend[0], self.trend[1]))
 
     def updated(
-        self, other: "Side", cells: Cells, steps: int, learn_noise: bool = True
+        self, other: "Side", cells: Cells, steps: int, caution: float, learn_noise: bool = True
     ) -> tuple["Side", float]:
         """Better beliefs given the other side's, and the gain in twice the log-likelihood bound.
 
         Line i minimises sum_j E(y_ij - <x, other_j>)^2 / noise_ij + sum_f (x_f - m_f)^2 / prior_f
         by `steps` of conjugate gradients. Doubt about `other` acts as a further ridge penalty.
+        A `caution` below 1 pretends that the noise is that much smaller.
         """
         free, counts, weights = self.prior > 0, cells.row_counts, 1.0 / other.noise
         moments = np.hstack([other.mean**2, other.variance]) * weights[:, None]
         energy, doubt = np.hsplit(sum_pass(cells, moments), 2)
-        stiffness = self.noise[:, None] / np.where(free, self.prior, 1.0)
+        assumed = caution * self.noise[:, None]
+        stiffness = assumed / np.where(free, self.prior, 1.0)
         ridge = stiffness + doubt
         inverse_diagonal = free / (energy + ridge)
 
@@ -86,14 +87,14 @@ class Side:
             gain += length * size
             previous = size + _TINY
 
-        mean, variance = self.mean + move, self.noise[:, None] * inverse_diagonal
+        mean, variance = self.mean + move, assumed * inverse_diagonal
         side = replace(self, mean=mean, variance=variance)
         misfit = np.maximum(squares, 0.0) + _dots(variance, energy + doubt) + _dots(mean**2, doubt)
         typical = np.array(misfit.sum() / len(cells)) if learn_noise else self.typical_noise
         # Residuals cannot be resolved below the precision of the values.
         floor = (10 * np.finfo(cells.values.dtype).eps) ** 1.5 * weights.mean()
         typical = np.maximum(typical, floor)
-        noise = (misfit + _NOISE_PRIOR_CELLS * typical) / (counts + _NOISE_PRIOR_CELLS)
+        noise = typical + (misfit - counts * typical) / (counts + self.noise_prior)
         return replace(side, noise=noise, typical_noise=typical), float(gain @ (1 / self.noise))
 
     def with_learnt_offsets(self, counts: Array, follow_counts: bool) -> "Side":
@@ -130,9 +131,14 @@ class Side:
             prior=np.concatenate([self.prior[:OFFSETS], prior]),
         )
 
-    def rotated(self, transform: Array, prior: Array) -> "Side":
-        mean, variance = self.mean[:, OFFSETS:], self.variance[:, OFFSETS:]
-        return self.with_factors(mean @ transform, variance @ transform**2, prior)
+    def rotated(self, transform: Array) -> "Side":
+        """In other coordinates, each with the prior that suits it best."""
+        mean, variance = (
+            self.mean[:, OFFSETS:] @ transform,
+            self.variance[:, OFFSETS:] @ transform**2,
+        )
+        second_moments = np.einsum("if,if->f", mean, mean) + variance.sum(0)
+        return self.with_factors(mean, variance, second_moments / len(mean))
 
     def extended(self, mean: Array, prior: float) -> "Side":
         """With further factors, of which it is for now certain."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mixnorm.arrays import Array
-from mixnorm.estimators.completion.cells import LARGE, Cells, chunks
+from mixnorm.estimators.completion.cells import LARGE, Cells, chunks, column_moments
 
 DENSE = 0.2
 """In a table at least this full, every column is taken to have units of its own."""
@@ -32,7 +32,7 @@ class Units:
     @classmethod
     def infer(cls, cells: Cells) -> "Units":
         counts = cells.column_counts
-        means, spreads = _column_moments(cells)
+        means, spreads = column_moments(cells)
         mean = float((counts / len(cells)) @ means)
         within_and_between = np.hypot(spreads, means - mean) * np.sqrt(counts / len(cells))
         overall = mean, float(np.hypot.reduce(within_and_between))
@@ -50,7 +50,7 @@ class Units:
         cls, cells: Cells, overall: tuple[float, float], moments: tuple[Array, Array] | None = None
     ) -> "Units":
         counts = cells.column_counts
-        means, spreads = moments or _column_moments(cells)
+        means, spreads = moments or column_moments(cells)
         # One cell says nothing of its column's spread, so the whole table's stands in.
         offset = np.where(counts > 0, means, overall[0])
         return cls(False, offset, np.where(counts > 1, spreads, overall[1]), spreads > 0, overall)
@@ -85,26 +85,6 @@ def rating_scale(values: Array) -> tuple[float, float] | None:
     if len(np.unique(sample)) > min(_MOST_LEVELS, len(sample) / 10):
         return None
     return float(values.min()), float(values.max())
-
-
-def _column_moments(cells: Cells) -> tuple[Array, Array]:
-    """Each column's mean and standard deviation, which is exactly 0 for a constant column."""
-    width = cells.shape[1]
-    counts = np.maximum(cells.column_counts, 1)
-    # Measured from one of its own cells, in units of the farthest: no cancellation or overflow.
-    origin, reach = np.zeros(width), np.full(width, np.finfo(float).tiny)
-    origin[cells.cols] = cells.values
-    for chunk in chunks(len(cells)):
-        cols = cells.cols[chunk]
-        np.maximum.at(reach, cols, np.abs(cells.values[chunk] - origin[cols]))
-    first, second = np.zeros(width), np.zeros(width)
-    for chunk in chunks(len(cells)):
-        cols = cells.cols[chunk]
-        relative = (cells.values[chunk] - origin[cols]) / reach[cols]
-        np.add.at(first, cols, relative)
-        np.add.at(second, cols, relative**2)
-    mean = first / counts
-    return origin + reach * mean, reach * np.sqrt(np.maximum(second / counts - mean**2, 0.0))
 
 
 def _look_alike(cells: Cells, means: Array, spreads: Array) -> bool:
