@@ -17,18 +17,18 @@ def recover(
     seed: int = 0,
     max_time: float | None = None,
     client: Any = None,
-    memory: int | str | None = None,
+    memory: float | None = None,
     checkpoint: str | PathLike[str] | None = None,
 ) -> Recovery:
     """Estimate the matrix behind `data`, knowing neither its rank nor its norm.
 
     `seed` draws the hold-out. After about `max_time` seconds the best estimate so far is returned
-    and marked `timed_out`. For sketches, `client` is a Dask client to run on, `memory` the budget
-    for cached projections, and `checkpoint` a file from which a killed run resumes.
+    and marked `timed_out`. For sketches, `client` is a Dask client to run on, `memory` the bytes
+    allowed for cached projections, and `checkpoint` a file from which a killed run resumes.
     """
     seed = whole("seed", seed, 0)
     if max_time is not None:
-        max_time = positive("max_time", max_time)
+        max_time = positive("max_time", max_time, or_zero=True)
     if not isinstance(data, ColumnSketch | Entries | DenseMeasurements):
         raise TypeError(
             f"recover needs a ColumnSketch, Entries or DenseMeasurements, not {type(data).__name__}"

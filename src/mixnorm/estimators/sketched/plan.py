@@ -8,13 +8,18 @@ from scipy.linalg import norm
 from scipy.special import polygamma
 
 from mixnorm.arrays import Array
-from mixnorm.estimators.recovery import Candidate, Recovery
-from mixnorm.estimators.sketched import remainder
+from mixnorm.estimators.recovery import Recovery
+from mixnorm.estimators.shrinkage.score import Score
+from mixnorm.estimators.shrinkage.verdict import decide
 from mixnorm.estimators.sketched.geometry import examine
 from mixnorm.estimators.sketched.holdout import Holdout
 from mixnorm.estimators.sketched.model import Model
-from mixnorm.estimators.sketched.probing import Score
-from mixnorm.estimators.sketched.readout import Readout, row_profile
+from mixnorm.estimators.sketched.readout import (
+    REMAINDER_SETTINGS,
+    Readout,
+    remainder_errors,
+    row_profile,
+)
 from mixnorm.estimators.sketched.search import THOROUGH_ENTRIES, Progress, Search
 from mixnorm.measurements import ColumnSketch
 from mixnorm.solvers.checkpoint import Checkpoint
@@ -23,11 +28,11 @@ from mixnorm.storage import PathLike
 
 PILOT_ENTRIES = 1 << 25  # of A
 PILOT_RUNS = 100  # of neighbouring columns, which are cheaper to rebuild than scattered ones
-CONVINCING, DOUBTLESS = 2.5, 5.0  # standard errors of `Score.certainty`
-FOLDS_FOR_ERROR_BARS = 5
 DENSE_CELLS = 1 << 24  # the remainder is stored whole, so only for matrices up to this size
 REMAINDER_GAIN = 0.06  # in squared error: what the remainder must promise, to be worth storing
 PILOT, SEARCH, REFIT, DONE = range(4)
+
+Trials = list[tuple[Model, Holdout]]
 
 
 def recover_sketch(
@@ -56,17 +61,16 @@ def recover_sketch(
                 label = f"shrinkage on {pilot.shape[1]} columns"
                 search.choose_rank(pilot, Holdout.of(pilot.count, seed + 1), label)
                 del pilot
-            progress.stage, progress.best, progress.score = SEARCH, None, None
+            if not search.timed_out:
+                progress.stage, progress.best, progress.score = SEARCH, None, None
         if progress.stage == SEARCH:
             search.choose_rank(run, holdout, "shrinkage")
             progress.stage = REFIT
-        if progress.stage == REFIT:
+        if progress.stage == REFIT and not search.timed_out:
             search.refit(run)
-            if not search.timed_out:
-                progress.stage = DONE
-        if not search.timed_out:
-            progress.save(store)
-        return _conclude(run, search, holdout, _cross_validated(run, search, holdout, start))
+            progress.stage = DONE
+        search.save()
+        return _conclude(run, search, *_cross_validated(run, search, holdout, start))
 
 
 def fill_sketch(found: Recovery, data: ColumnSketch) -> Recovery:
@@ -102,87 +106,58 @@ def _pilot(data: ColumnSketch, holdout: Holdout) -> ColumnSketch | None:
     return ColumnSketch(A, data.y[chosen], data.mask[chosen] & ~np.concatenate(held))
 
 
-def _cross_validated(data: ColumnSketch, search: Search, holdout: Holdout, start: Model) -> Score:
+def _cross_validated(
+    data: ColumnSketch, search: Search, holdout: Holdout, start: Model
+) -> tuple[Score, Trials]:
     """The search's score; on a small problem, joined by further folds while it leaves a doubt."""
-    score = search.progress.score
-    assert score is not None
-    if search.thorough and search.progress.model.rank:
-        for fold in range(1, holdout.folds):
-            vague = score.remainder_stderr > 0.1 and fold < FOLDS_FOR_ERROR_BARS
-            if (score.certainty >= DOUBTLESS and not vague) or search.out_of_time():
-                break
-            again = replace(search, progress=Progress(start), checkpoint=Checkpoint(None, data))
-            again.choose_rank(data, replace(holdout, fold=fold), "")
-            assert again.progress.score is not None
-            score = score.plus(again.progress.score)
-    return score
+    best, score = search.progress.outcome()
+    trials = [(best, holdout)]
+    for fold in range(1, holdout.folds if search.thorough else 1):
+        if not score.wants_fold(fold, search.progress.model.rank) or search.out_of_time():
+            break
+        other = replace(holdout, fold=fold)
+        again = replace(search, progress=Progress(start), checkpoint=Checkpoint(None, data))
+        again.choose_rank(data, other, "")
+        best, more = again.progress.outcome()
+        score, trials = score.plus(more), [*trials, (best, other)]
+    return score, trials
 
 
-def _conclude(data: ColumnSketch, search: Search, holdout: Holdout, score: Score) -> Recovery:
-    progress, geometry = search.progress, search.geometry
-    model = progress.model
-
-    def root_mean(squares: float) -> float:
-        return float(model.unit * np.sqrt(squares / score.size)) if score.size else np.nan
-
-    structured = bool(
-        model.rank and score.certainty >= CONVINCING and score.balanced < score.balanced_baseline
-    )
-    centred = bool(model.rank and score.baseline < 0.9 * score.zero)
-    baseline = "the mean column" if centred else "the zero matrix"
-    baseline_error = score.baseline if centred else score.zero
-    chosen = f"shrinkage, rank {model.rank}" if structured else baseline
-    error = score.error if structured else baseline_error
-
-    ridge = 0.0
-    factors = _remainder_factors(data, search, holdout, score)
-    if factors is not None:
-        progress.candidates += [
-            Candidate("shrinkage and remainder", "ridge", float(value), root_mean(score.error * f))
-            for value, f in zip(remainder.RIDGES, factors, strict=True)
-        ]
-        if factors.min() < (1.0 if structured else 0.5):
-            ridge, error = float(remainder.RIDGES[factors.argmin()]), score.error * factors.min()
-            if structured:
-                chosen += f", and each column's remainder at ridge {ridge:.2g}"
-            else:
-                chosen = baseline = "ridge regression on each column"
-                baseline_error = error
-
+def _conclude(data: ColumnSketch, search: Search, score: Score, trials: Trials) -> Recovery:
+    model, geometry = search.progress.model, search.geometry
+    errors = _remainder_errors(data, search, score, trials)
+    determined = bool(data.mask.sum(axis=1).min() >= data.shape[0])
+    verdict = decide(score, model.rank, errors, model.unit, determined)
+    ridge, tilt = (0.0, 0.0) if verdict.setting is None else REMAINDER_SETTINGS[verdict.setting]
     first_rows = data.projections.block(0, 1, 0)[0]
     readout = Readout(
         model=model,
-        varies=structured or bool(ridge),
-        centred=centred,
+        varies=verdict.fields["found_structure"] or bool(ridge),
+        centred=verdict.centred,
         remainder_share=score.remainder,
         ridge=ridge,
+        tilt=tilt,
         row_profile=row_profile(model, geometry),
         unmeasured=np.array(geometry.unmeasured, dtype=int),
         row_energy=float(np.vecdot(first_rows, first_rows).max()) or 1.0,
     )
+    verdict.fields["candidates"] = (*search.progress.candidates, *verdict.fields["candidates"])
     return Recovery(
         **readout.recovered(data),
-        chosen=chosen,
-        holdout_error=root_mean(error),
-        baseline_error=root_mean(baseline_error),
-        baseline=baseline,
-        found_structure=structured,
+        **verdict.fields,
         timed_out=search.timed_out,
-        candidates=tuple(progress.candidates),
         model=readout.arrays(),
     )
 
 
-def _remainder_factors(
-    data: ColumnSketch, search: Search, holdout: Holdout, score: Score
+def _remainder_errors(
+    data: ColumnSketch, search: Search, score: Score, trials: Trials
 ) -> Array | None:
-    """The factor by which each ridge changes the squared held-out error, if any could pay."""
+    """The squared held-out error at each setting of the remainder, if it could pay."""
     rows, columns = data.shape
-    best, own_score = search.progress.best, search.progress.score
-    assert best is not None and own_score is not None
-    seen = data.count / columns * (1 - best.spent[0]) / rows
-    promising = seen >= 0.5 or seen * score.remainder**2 >= REMAINDER_GAIN
+    seen = data.count / columns * (1 - search.progress.model.spent[0]) / rows
+    promising = search.thorough or seen >= 0.5 or seen * score.remainder**2 >= REMAINDER_GAIN
     storable = rows * columns <= max(DENSE_CELLS, 2 * data.count)
-    if not (promising and storable and own_score.error) or search.out_of_time():
+    if not (promising and storable and data.y.any()) or search.out_of_time():
         return None
-    return data.sum_blocks(remainder.held_out_errors, best, holdout) / own_score.error
+    return np.sum([data.sum_blocks(remainder_errors, *trial) for trial in trials], axis=0)

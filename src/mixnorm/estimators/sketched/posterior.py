@@ -83,7 +83,7 @@ def solve_columns(
         misfit += energy * np.vecdot(right @ model.blur, right) + NOISE_FLOOR * y_energy
         squares = np.column_stack([shift**2 @ (1 / model.variance), misfit / model.noise])
         logs = _likeliest_logs(squares, freedom, model)
-    if model.rank:
+    if warm and model.rank:
         block.scratch["logs", fold] = logs
     return Posterior(
         used, held, y, projected, energy, right, covariance, residual, signal, noise,

@@ -1,11 +1,11 @@
 """What a model leaves unexplained: its held-out error, and directions for new factors."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from mixnorm.arrays import Array, row_norms
+from mixnorm.estimators.shrinkage.score import Score
 from mixnorm.estimators.sketched.geometry import Geometry
 from mixnorm.estimators.sketched.holdout import Holdout
 from mixnorm.estimators.sketched.model import Model
@@ -16,50 +16,6 @@ from mixnorm.measurements import ColumnSketch, SketchBlock
 SIGNIFICANT = 3.0  # Tracy-Widom deviations; noise alone passes this about once in 500 tries
 _POWER_STEPS = 5
 _OVERSAMPLING = 8
-
-
-class Score(NamedTuple):
-    """Sums over held-out measurements. A balanced error is relative to its column's energy."""
-
-    size: float
-    error: float
-    balanced: float
-    baseline: float  # the error of the model's mean column
-    balanced_baseline: float
-    agreement: float  # balanced products of measurement and prediction, both less the baseline
-    agreement_squares: float
-    zero: float  # the error of the zero matrix
-    overlap: float  # of the error with the back-projected training residual
-    overlap_squares: float
-    overlap_if_remainder: float  # its expectation if the residual is all signal, and no noise
-
-    @property
-    def certainty(self) -> float:
-        """By how many standard errors the predictions correlate with what was held out."""
-        return self.agreement / np.sqrt(self.agreement_squares) if self.agreement_squares else 0.0
-
-    @property
-    def remainder_stderr(self) -> float:
-        if not self.overlap_if_remainder * self.overlap_squares:
-            return np.inf
-        return np.sqrt(self.overlap_squares) / self.overlap_if_remainder
-
-    @property
-    def remainder(self) -> float:
-        """The share of the residual that is part of M, not noise: its posterior mean.
-
-        The prior is 0 or uniform, with even odds.
-        """
-        if np.isinf(self.remainder_stderr):
-            return 0.5
-        shares = np.linspace(0, 1, 1001)
-        misfit = (self.overlap - shares * self.overlap_if_remainder) ** 2 / self.overlap_squares
-        weights = np.exp((misfit.min() - misfit) / 2)
-        weights[0] *= len(shares)
-        return float(weights @ shares / weights.sum())
-
-    def plus(self, other: "Score") -> "Score":
-        return Score(*np.add(self, other))
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,22 +118,17 @@ def _score(
     error, y = found.residual[held], found.y[held]
     baseline = y - found.projected[held] @ model.mean
     balance = block.mask.sum(axis=1)[column] / np.vecdot(found.y, found.y)[column]
-    agreement = balance * baseline * (baseline - error)
     echo = np.vecdot(block.A[held], pulled[column]) / found.row_energy[column]
-    overlap = echo * error / np.sqrt(found.noise[column])
     # Fitting U and V has used up part of each residual, and of the directions that it can echo.
     visible = geometry.shares @ geometry.shares * (1 - model.rank / len(model.left))
     visible *= max(1 - model.spent[1] / max(1 - model.spent[0], 0.1), 0.1)
-    return Score(
-        size=len(y),
-        error=error @ error,
-        balanced=balance @ error**2,
-        baseline=baseline @ baseline,
-        balanced_baseline=balance @ baseline**2,
-        agreement=agreement.sum(),
-        agreement_squares=agreement @ agreement,
-        zero=y @ y,
-        overlap=overlap.sum(),
-        overlap_squares=overlap @ overlap,
-        overlap_if_remainder=found.freedom[column, 1].sum() * visible,
+    return Score.of(
+        y,
+        baseline,
+        error,
+        balance=balance,
+        reach=model.spent.sum() * found.used.sum(axis=1).mean() / len(model.left),
+        echo=echo,
+        noise=found.noise[column],
+        expected_echo=found.freedom[column, 1].sum() * visible,
     )

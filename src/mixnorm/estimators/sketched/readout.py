@@ -8,11 +8,16 @@ import numpy as np
 
 from mixnorm.arrays import Array
 from mixnorm.estimators.recovery import Unobserved
-from mixnorm.estimators.sketched import remainder
+from mixnorm.estimators.shrinkage.remainder import RIDGES, Remainder, as_factors
 from mixnorm.estimators.sketched.geometry import Geometry
+from mixnorm.estimators.sketched.holdout import Holdout
 from mixnorm.estimators.sketched.model import Model
-from mixnorm.estimators.sketched.posterior import solve_columns
+from mixnorm.estimators.sketched.posterior import Posterior, solve_columns
 from mixnorm.measurements import ColumnSketch, SketchBlock
+
+# The remainder is the same share of every column's residual (tilt 0), or a larger share of a large
+# residual, as when all columns have the same noise: a column's ridge is ridge / n_j^tilt.
+REMAINDER_SETTINGS = [(ridge, tilt) for tilt in (0.0, 1.5) for ridge in RIDGES.tolist()]
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +29,7 @@ class Readout:
     centred: bool  # the baseline is the mean column, not zero
     remainder_share: float  # of the residual variance, the part that is M and not noise
     ridge: float  # for the remainder; 0 if it is not estimated
+    tilt: float
     row_profile: Array  # (d1,), the variance of each row of U over that of a typical row
     unmeasured: Array  # rows that no projection touches
     row_energy: float  # a typical ||a||^2, for columns that have no measurement
@@ -42,12 +48,10 @@ class Readout:
     def recovered(self, data: ColumnSketch) -> dict[str, Any]:
         """The fields of a `Recovery` that describe the columns of `data`."""
         right, variance_right, rest = data.stack_blocks(_read_columns, self)
-        left, (rows, columns) = self.model.left, data.shape
-        variance_left = np.column_stack([left**2, self.row_profile, np.ones(rows)])
-        if self.ridge and rows <= columns:
-            left, right = np.eye(rows), right @ left.T + rest
-        elif self.ridge:
-            left, right = left @ right.T + rest.T, np.eye(columns)
+        left = self.model.left
+        variance_left = np.column_stack([left**2, self.row_profile, np.ones(len(left))])
+        if self.ridge:
+            left, right = as_factors(left @ right.T + rest.T)
         empty = np.flatnonzero(~data.mask.any(axis=1))
         return {
             "left": left * self.model.unit,
@@ -66,6 +70,21 @@ def row_profile(model: Model, geometry: Geometry) -> Array:
     return geometry.row_variances(variances) / (geometry.shares @ variances)
 
 
+def remainder_errors(block: SketchBlock, model: Model, holdout: Holdout) -> Array:
+    """The squared held-out error at each of `REMAINDER_SETTINGS`."""
+    found = solve_columns(block, model, holdout, warm=False)
+    ridges = np.array([_ridges(found, model, *setting) for setting in REMAINDER_SETTINGS])
+    return _remainder(block, found).held_out_errors(found.held, ridges)
+
+
+def _remainder(block: SketchBlock, found: Posterior) -> Remainder:
+    return Remainder(block.A, found.residual, found.used, found.row_energy)
+
+
+def _ridges(found: Posterior, model: Model, ridge: float, tilt: float) -> Array:
+    return np.maximum(ridge * np.exp(tilt * (model.centres[1] - found.logs[:, 1])), RIDGES[-1])
+
+
 def _read_columns(block: SketchBlock, readout: Readout) -> tuple[Array, Array, Array]:
     model = readout.model
     found = solve_columns(block, model, None)
@@ -79,11 +98,12 @@ def _read_columns(block: SketchBlock, readout: Readout) -> tuple[Array, Array, A
     shared += np.tensordot(covariance, model.blur)
 
     live = found.used.any(axis=1)
-    outside = readout.remainder_share * found.noise
+    outside = readout.remainder_share * (1 - model.rank / len(model.left)) * found.noise
     outside /= np.where(live, found.row_energy, readout.row_energy)
     rest = np.zeros((len(right), 0))
     if readout.ridge:
-        rest, variance, unseen = remainder.estimate(block, found, readout.ridge)
+        ridges = _ridges(found, model, readout.ridge, readout.tilt)
+        rest, variance, unseen = _remainder(block, found).estimate(ridges, found.freedom[:, 1])
         own, shared = own * unseen[:, None], shared * unseen
         outside = np.where(live, variance, outside)
 

@@ -1,18 +1,20 @@
 """Choosing the rank: add factors while the data support them and the hold-out agrees."""
 
 from dataclasses import dataclass, field
+from itertools import islice
 
 from mixnorm.estimators.recovery import Candidate
+from mixnorm.estimators.shrinkage.score import Score
 from mixnorm.estimators.sketched.geometry import Geometry
 from mixnorm.estimators.sketched.holdout import Holdout
 from mixnorm.estimators.sketched.model import Model
-from mixnorm.estimators.sketched.probing import Probe, Score, probe
+from mixnorm.estimators.sketched.probing import Probe, probe
 from mixnorm.estimators.sketched.training import train
 from mixnorm.measurements import ColumnSketch
 from mixnorm.solvers.checkpoint import Checkpoint
 from mixnorm.solvers.monitor import Monitor
 
-THOROUGH_ENTRIES = 5e6  # of A; below this a pass is so cheap that doubtful factors get a trial
+THOROUGH_ENTRIES = 2e6  # of A; below this a pass is so cheap that doubtful factors get a trial
 FIRST_FACTORS = 8
 SMALL_GAIN = 0.03  # in squared held-out error: not worth more factors on a large problem
 TOLERATED_LOSS = 0.05  # a hold-out is noisy, so the evidence for a factor outweighs this much
@@ -29,6 +31,10 @@ class Progress:
     score: Score | None = None  # of `best`
     overfitted: bool = False  # the hold-out has rejected a larger rank
     candidates: list[Candidate] = field(default_factory=list)
+
+    def outcome(self) -> tuple[Model, Score]:
+        assert self.best is not None and self.score is not None, "no rank has been chosen yet"
+        return self.best, self.score
 
     def save(self, checkpoint: Checkpoint) -> None:
         arrays = self.model.arrays("model_") | (self.best.arrays("best_") if self.best else {})
@@ -66,13 +72,16 @@ class Search:
         """Leaves the choice in `progress.model`, and its held-out score in `progress.score`."""
         progress = self.progress
         while True:
-            self.settle(data, holdout, 3e-3 if self.thorough else 0.1)
+            moved = self.settle(data, holdout, 3e-3 if self.thorough else 0.1)
             model, before, rival = progress.model, progress.best, progress.score
+            if self.timed_out and not moved and before is not None:
+                progress.model = before
+                return
             found = self._probe(data, holdout)
             score = found.score
             if score.size:
-                error = model.unit * (score.error / score.size) ** 0.5
-                progress.candidates.append(Candidate(label, "rank", model.rank, float(error)))
+                error = score.root_mean(score.error, model.unit)
+                progress.candidates.append(Candidate(label, "rank", model.rank, error))
             gain = 1 - score.balanced / rival.balanced if rival and rival.balanced else 0.0
             if before is not None and before.rank and gain < -TOLERATED_LOSS:
                 progress.model, progress.overfitted = before, True
@@ -82,33 +91,45 @@ class Search:
                 paid = gain >= SMALL_GAIN or not before.rank
                 if model.rank <= before.rank or not (paid or self.thorough):
                     return
-            if not self._widen(found):
+            if self.timed_out or not self._widen(found):
                 return
 
     def refit(self, data: ColumnSketch) -> None:
         """Train on everything. Near the fewest measurements that suffice, that may add factors."""
-        rank = -1
+        progress, before = self.progress, None
         while True:
             self.settle(data, None, 1e-4 if self.thorough else 0.02)
-            grew, rank = self.progress.model.rank > rank, self.progress.model.rank
-            if not (grew and self.thorough) or self.progress.overfitted:
+            if self.timed_out:
+                progress.model = before or progress.model
+                return
+            grew = before is None or progress.model.rank > before.rank
+            before = progress.model
+            if not (grew and self.thorough) or progress.overfitted:
                 return
             if not self._widen(self._probe(data, None)):
                 return
 
-    def settle(self, data: ColumnSketch, holdout: Holdout | None, tolerance: float) -> None:
+    def settle(self, data: ColumnSketch, holdout: Holdout | None, tolerance: float) -> bool:
+        """Train until the steps are this small; False if there was no time for any."""
+        if self.out_of_time():
+            return False
         steps = train(data, self.geometry, self.progress.model, holdout)
-        for _ in range(MAX_STEPS):
-            if not self.progress.model.rank or self.out_of_time():
-                return
-            self.progress.model, length = next(steps, (self.progress.model, 0.0))
+        for self.progress.model, length in islice(steps, MAX_STEPS):
             self._count_pass()
-            if length <= tolerance:
-                return
+            if length <= tolerance or self.out_of_time():
+                break
+        return True
 
     def out_of_time(self) -> bool:
-        self.timed_out = self.monitor.limit() is not None
+        if self.monitor.limit() is not None:
+            self.save()
+            self.timed_out = True
         return self.timed_out
+
+    def save(self) -> None:
+        """What follows a time limit only wraps up, and is no state to go on from."""
+        if not self.timed_out:
+            self.progress.save(self.checkpoint)
 
     def _probe(self, data: ColumnSketch, holdout: Holdout | None) -> Probe:
         model = self.progress.model
@@ -121,7 +142,7 @@ class Search:
     def _widen(self, found: Probe) -> bool:
         share = float(found.shares[: found.significant].sum())
         count = min(found.significant + 2 * self.thorough, len(found.shares))
-        if not count or not (self.thorough or share >= SMALL_GAIN) or self.out_of_time():
+        if not count or not (self.thorough or share >= SMALL_GAIN):
             return False
         self.progress.model = self.progress.model.widened(
             found.left[:, :count], found.variance[:count], share
@@ -133,4 +154,4 @@ class Search:
         text = f"pass {self.monitor.passes}, rank {self.progress.model.rank}"
         self.monitor.show(self.progress.stage / 3, text)
         if self.checkpoint.due():
-            self.progress.save(self.checkpoint)
+            self.save()

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mixnorm.arrays import Array
+from mixnorm.estimators.shrinkage.basis import best_basis
 from mixnorm.estimators.sketched.geometry import Geometry
 from mixnorm.estimators.sketched.holdout import Holdout
 from mixnorm.estimators.sketched.model import Model
@@ -16,7 +17,6 @@ from mixnorm.measurements import ColumnSketch, SketchBlock
 
 MEMORY = 6  # secant pairs
 LONGEST_STEP = 0.6  # as a fraction of a factor's length
-FAINT = 0.02  # a factor whose mean holds less than this share of its second moment is dropped
 SPREADS = 1e-3, 100.0
 _UNSEEN = 1e-4  # the least share of a factor's variance that the data are taken to determine
 
@@ -50,7 +50,7 @@ def train(
     secants = _Secants()
     while model.rank:
         sums = Sums(*data.sum_blocks(_sum_columns, model, holdout))
-        if not sums.columns:
+        if not sums.columns:  # every measurement is held out
             return
         left = geometry.rotate(model.left)
         descent = geometry.rotate(sums.descent) - left
@@ -217,26 +217,13 @@ class _Secants:
 def _normalise(
     model: Model, covariance: Array, left: Array, blur: RowCovariance, geometry: Geometry
 ) -> tuple[Model, Array]:
-    """Change basis so that E[U'U] = d1 I and v_j has independent coordinates; drop faint factors.
-
-    The likelihood cannot tell such bases apart, so plain steps would creep towards this one.
-    """
     second = (left.T @ left + blur.combined(np.ones(len(left)))) / len(left)
-    values, vectors = np.linalg.eigh(second)
-    change, inverse = vectors / np.sqrt(values), (vectors * np.sqrt(values)).T
-
-    whitened = left @ change
-    clarity, vectors = np.linalg.eigh((whitened.T * geometry.shares) @ whitened)
-    vectors = vectors[:, clarity > FAINT]
-    change, inverse = change @ vectors, vectors.T @ inverse
-
-    variance, vectors = np.linalg.eigh(inverse @ covariance @ inverse.T)
-    change, inverse = change @ vectors, vectors.T @ inverse
+    change, inverse, variance = best_basis(second, (left.T * geometry.shares) @ left, covariance)
     normalised = replace(
         model,
         left=geometry.unrotate(left @ change),
         blur=change.T @ blur.combined(geometry.shares) @ change,
         mean=inverse @ model.mean,
-        variance=np.maximum(variance, 1e-15 * variance.max(initial=0.0)),
+        variance=variance,
     )
     return normalised, change

@@ -1,0 +1,61 @@
+"""The choice between the baseline, the factors, and the factors with their remainder."""
+
+from typing import Any, NamedTuple
+
+from mixnorm.arrays import Array
+from mixnorm.estimators.recovery import Candidate
+from mixnorm.estimators.shrinkage.remainder import RIDGES
+from mixnorm.estimators.shrinkage.score import ROUNDING, Score
+
+ALONE = 0.5  # without structure, ridge regression must leave less than this share of the error
+
+
+class Verdict(NamedTuple):
+    centred: bool  # the baseline is the mean column, not zero
+    setting: int | None  # the remainder's, if it is used
+    fields: dict[str, Any]  # of a `Recovery`
+
+
+def decide(score: Score, rank: int, errors: Array | None, unit: float, determined: bool) -> Verdict:
+    """`errors` holds the remainder's squared held-out errors, if tried: rounds of `RIDGES`.
+
+    `determined` says that there are as many measurements as unknowns throughout.
+    """
+    structured = rank > 0 and score.shows_structure
+    centred = bool(rank and score.baseline < 0.9 * score.zero)
+    baseline = "the mean column" if centred else "the zero matrix"
+    baseline_error = score.baseline if centred else score.zero
+    chosen = f"shrinkage, rank {rank}" if structured else baseline
+    error = score.error if structured else baseline_error
+
+    setting, curve = None, []
+    if errors is not None:
+        lowest = errors.reshape(-1, len(RIDGES)).min(axis=0)
+        curve = [
+            Candidate("shrinkage and remainder", "ridge", ridge, score.root_mean(squares, unit))
+            for ridge, squares in zip(RIDGES.tolist(), lowest, strict=True)
+        ]
+        least = errors.min()
+        if error <= ROUNDING * score.zero and score.size:
+            pass
+        elif least < ALONE * error or (structured and score.remainder > 0.2 and least < error):
+            setting = int(errors.argmin())
+        elif not structured and determined and score.remainder > 0.3:
+            # No hold-out shows y to be noise, so M is what the measurements say it is.
+            setting = len(RIDGES) - 1
+        if setting is not None:
+            error = errors[setting]
+            if structured:
+                chosen += f", and the remainder at ridge {RIDGES[setting % len(RIDGES)]:.2g}"
+            else:
+                chosen = baseline = "ridge regression"
+                baseline_error = error
+    fields = {
+        "chosen": chosen,
+        "holdout_error": score.root_mean(error, unit),
+        "baseline": baseline,
+        "baseline_error": score.root_mean(baseline_error, unit),
+        "found_structure": structured,
+        "candidates": tuple(curve),
+    }
+    return Verdict(centred, setting, fields)
