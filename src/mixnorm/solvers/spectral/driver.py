@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -51,7 +52,7 @@ def minimise(
     return point
 
 
-def as_fit(program: Program, monitor: Monitor, **details: object) -> Fit:
+def as_fit(program: Program, monitor: Monitor, **details: Any) -> Fit:
     """The best matrix so far, in the user's units."""
     left, values, right = np.linalg.svd(program.best, full_matrices=False)
     rank = max(1, np.count_nonzero(values > 1e-15 * values[0]))

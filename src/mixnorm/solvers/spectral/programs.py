@@ -97,7 +97,8 @@ class Selector(Program):
         basis = self.design.basis
         if multiplier is None:
             multiplier = basis.synthesise(coordinates / basis.eigenvalues)
-        self._bound_by(basis.solution @ coordinates, multiplier, basis.synthesise(coordinates))
+        gain = float(basis.solution @ coordinates)
+        self._bound_by(gain, multiplier, basis.synthesise(coordinates))
 
     def _bound_by(self, gain: float, multiplier: Array, image: Array) -> None:
         if size := self.norm.dual(image):
@@ -138,7 +139,8 @@ class Penalised(Program):
     def offer_subgradient(self, coordinates: Array) -> None:
         """The part of z that A* cannot see is set to its best value, the least-squares residual."""
         basis = self.design.basis
-        gain, square = basis.solution @ coordinates, (coordinates**2 / basis.eigenvalues).sum()
+        gain = float(basis.solution @ coordinates)
+        square = float((coordinates**2 / basis.eigenvalues).sum())
         self._bound_by(self.design.least_misfit / 2, gain, square, basis.synthesise(coordinates))
 
     def _bound_by(self, offset: float, gain: float, square: float, image: Array) -> None:

@@ -44,15 +44,13 @@ def selector_program(
     Both sides are divided by the mean eigenvalue of A*A, which first-order back ends need.
     """
     design = data.design_matrix()
-    scale = math.sqrt((design**2).sum() / min(design.shape))
-    design, values = design / scale, data.values / scale
+    scale = (design**2).sum() / min(design.shape)
+    normal, target = design.T @ design / scale, design.T @ data.values / scale
     matrix, correlation, size = cp.Variable(data.shape), cp.Variable(data.shape), cp.Variable()
-    residual = cp.Variable(data.count)
     constraints = [
-        residual == design @ cp.vec(matrix, order="C") - values,
-        cp.vec(correlation, order="C") == design.T @ residual,
+        cp.vec(correlation, order="C") == normal @ cp.vec(matrix, order="C") - target,
         *norm_at_most(norm, matrix, size),
-        *norm_at_most(norm, correlation, lam / scale**2, dual=True),
+        *(norm_at_most(norm, correlation, lam / scale, dual=True) if lam else [correlation == 0]),
     ]
     return cp.Problem(cp.Minimize(size), constraints), matrix
 
@@ -105,7 +103,7 @@ def _eigenvalues_at_most(positive: Expression, bound: Expression, p: float) -> C
     side = positive.shape[0]
     above = cp.Variable(side, nonneg=True)
     return [
-        cp.pnorm(above, p) <= bound,
+        cp.pnorm(above, p) <= bound,  # type: ignore[arg-type]
         cp.trace(positive) <= cp.sum(above),
         *(cp.lambda_sum_largest(positive, k) <= cp.sum(above[:k]) for k in range(1, side)),
     ]

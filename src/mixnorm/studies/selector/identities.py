@@ -1,0 +1,81 @@
+"""The paper's exact statements about norms, on random inputs and on inputs that make them tight.
+
+Each row holds the two sides of `left <= right` or `left = right`.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from mixnorm.arrays import Array
+from mixnorm.norms.spectral import KSupport, Nuclear, SpectralNorm
+from mixnorm.solvers.spectral.reference import reference_value
+from mixnorm.studies.seeds import Seeds
+from mixnorm.studies.selector.cases import named_norms, unit_truth
+from mixnorm.studies.tables import Row
+from mixnorm.theory.cones import ErrorCone
+
+Check = tuple[str, str, float, float]  # statement, relation, left, right
+
+
+def check_identities(*, seeds: Seeds, shape: list[int], trials: int) -> Iterator[Row]:
+    side = min(shape)
+    for trial in range(trials):
+        rng = seeds.rng(trial)
+        rank = 1 + trial % (side - 1)
+        truth = unit_truth(shape, rng.uniform(0.2, 1, rank), rng)
+        matrix = unit_truth(shape, rng.exponential(size=side) ** 2, rng)
+        groups = [
+            ("(19), (20)", "k-support", _support(KSupport(rank), matrix, truth)),
+            ("Example 5.2", "k-support", _support_subgradient(KSupport(rank), truth)),
+        ]
+        for name, norm in named_norms(side, rank).items():
+            groups.append(("Lemma 1", name, _gauge(norm, matrix, rng)))
+            groups.append(("Lemma 2", name, _seminorm(ErrorCone(norm, truth), matrix)))
+        for claim, name, checks in groups:
+            for statement, relation, left, right in checks:
+                labels = {"claim": claim, "statement": statement, "norm": name, "trial": trial}
+                yield labels | {"relation": relation, "left": left, "right": right}
+
+
+def _gauge(norm: SpectralNorm, matrix: Array, rng: np.random.Generator) -> Iterator[Check]:
+    left, right = (np.linalg.qr(rng.standard_normal((side, side)))[0] for side in matrix.shape)
+    value, polar = norm.value(matrix), norm.polar(matrix)
+    yield "rotation keeps R", "=", norm.value(left @ matrix @ right), value
+    yield "R is the SDP's value", "=", value, reference_value(norm, matrix)
+    yield "R* is the SDP's value", "=", norm.dual(matrix), reference_value(norm, matrix, dual=True)
+    near = polar + 0.05 * rng.standard_normal(matrix.shape)
+    for statement, relation, other in [("Hoelder", "<=", near), ("polar point", "=", polar)]:
+        yield statement, relation, float(np.vdot(matrix, other)), value * norm.dual(other)
+
+
+def _seminorm(cone: ErrorCone, matrix: Array) -> Iterator[Check]:
+    norm, truth = cone.norm, cone.centre
+    yield "S = R at the truth", "=", cone.seminorm(truth), norm.value(truth)
+    for point in (matrix, truth + 0.1 * matrix):
+        yield "S <= R", "<=", cone.seminorm(point), norm.value(point)
+    diagonal = (cone.left * np.linalg.svdvals(matrix)[::-1]) @ cone.right
+    relation = "=" if isinstance(norm, Nuclear) else "<="
+    yield f"block-diagonal S {relation} R", relation, cone.seminorm(diagonal), norm.value(diagonal)
+
+
+def _support(norm: KSupport, matrix: Array, of_rank_k: Array) -> Iterator[Check]:
+    def simple(point: Array) -> float:
+        return max(float(np.linalg.norm(point)), Nuclear().value(point) / norm.k**0.5)
+
+    top = float(np.linalg.norm(np.linalg.svdvals(matrix)[: norm.k]))
+    yield "closed form is the SDP's value", "=", norm.value(matrix), reference_value(norm, matrix)
+    yield "dual is the top k's l2 norm", "=", reference_value(norm, matrix, dual=True), top
+    # One spike over a flat tail, with b's two terms about equal, is where b is furthest off.
+    spiked = np.diag([1.0, *[(norm.k**0.5 - 1) / 100] * 100])
+    for point in (matrix, spiked):
+        yield "b <= norm", "<=", simple(point), norm.value(point)
+        yield "norm <= sqrt(2) b", "<=", norm.value(point), 2**0.5 * simple(point)
+    yield "b = norm at rank k", "=", simple(of_rank_k), norm.value(of_rank_k)
+
+
+def _support_subgradient(norm: KSupport, truth: Array) -> Iterator[Check]:
+    spectrum = np.linalg.svdvals(truth)
+    printed = np.maximum(spectrum, spectrum[norm.k - 1])
+    yield "f*(theta) = 1", "=", norm.dual(np.diag(printed)), 1.0
+    yield "<theta, sigma> = f(sigma)", "=", float(printed @ spectrum), norm.value(truth)
