@@ -5,9 +5,8 @@
 # methods. Guarantees are not errors, so here the estimators meet on the same sketches: the mixed
 # norm, the nuclear norm, and AltGDmin, which fits a matrix of fixed rank and is not convex.
 #
-# Each is told the true value of what it constrains, so the comparison is about the models and not
-# about tuning. In practice those values are unknown, and `mixnorm.recover` chooses on held-out
-# measurements.
+# Each is given its settings from the truth, so the comparison is about the models and not about
+# tuning. In practice the truth is unknown, and `mixnorm.recover` uses held-out measurements.
 #
 # ## Exact recovery without noise
 
@@ -34,8 +33,8 @@ least.map("{:.0f}".format, na_action="ignore").fillna("-")
 # %% [markdown]
 # ## Away from the ideal matrix
 #
-# The paper expects its estimator to cope with approximate low rank and with bad conditioning, and
-# to need even columns. Each panel changes one of those things.
+# The paper expects its estimator to cope with noise, approximate low rank and bad conditioning,
+# and to need even columns. Each panel changes one of those things.
 
 # %%
 figure("low_rank_models")
@@ -61,5 +60,5 @@ figure("spikiness_and_incoherence")
 
 # %% [markdown]
 # The separation concerns the guarantees. A column of norm $t$ that is missed altogether adds only
-# $t$ to the Frobenius error, so a faint one need not harm an alternating method: compare the lower
-# left panel of the figure before.
+# $t$ to the Frobenius error, so a faint one need not harm an alternating method: compare that sweep
+# in the figure before.

@@ -20,7 +20,8 @@ figure("error_vs_measurements")
 
 # %% [markdown]
 # Theorem 1.2 is an upper bound, so falling faster than the dashed line does not contradict it.
-# These are the median errors:
+# With uneven columns the error can level off for a while: the constraints are then loose enough for
+# the estimate to fit the noise exactly. These are the median errors:
 
 # %%
 trials = table("error_vs_measurements")
@@ -33,10 +34,11 @@ trials.pivot_table("error", ["columns", "rank"], "per_column", aggfunc="median")
 figure("error_vs_snr")
 
 # %% [markdown]
-# The bound does not vanish with the noise, and the two panels show why it cannot. Both constraints
-# are set by the *largest* column. When the columns have equal norms, that pins down each of them.
-# When they do not, the smaller ones have room to spare: many matrices fit the measurements exactly,
-# and the solver can only choose among them (it takes one with the least $\|V\|_F$).
+# The bound does not vanish with the noise, and with few measurements the error need not either.
+# Both constraints are set by the *largest* column. When the columns have equal norms, that pins
+# down each of them. When they do not, the smaller ones have room to spare: many matrices fit the
+# measurements exactly, and the solver can only choose among them. It takes one with the least
+# $\|V\|_F$, which favours low rank and finds the truth once $L$ is large enough.
 
 # %%
 trials = table("error_vs_snr")

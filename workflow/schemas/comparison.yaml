@@ -32,17 +32,20 @@ properties:
           rank: { type: integer, minimum: 2 }
           per_column: { $ref: "#/$defs/count" }
           snr_db: { type: number }
+          radius_fractions: { type: array, minItems: 1, items: { type: number, exclusiveMinimum: 0 } }
           trials: { $ref: "#/$defs/count" }
-        required: [shape, rank, per_column, snr_db, trials]
+        required: [shape, rank, per_column, snr_db, radius_fractions, trials]
         additionalProperties: false
       sweeps:
         type: object
         properties:
+          noise: { $ref: "#/$defs/sweep" }
+          measurements: { $ref: "#/$defs/sweep", properties: { levels: { $ref: "#/$defs/counts" } } }
           tail: { $ref: "#/$defs/sweep" }
           condition: { $ref: "#/$defs/sweep_from_one" }
           hidden_column: { $ref: "#/$defs/sweep" }
           spikiness: { $ref: "#/$defs/sweep_from_one" }
-        required: [tail, condition, hidden_column, spikiness]
+        required: [noise, measurements, tail, condition, hidden_column, spikiness]
         additionalProperties: false
     required: [common, sweeps]
     additionalProperties: false

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter
 from numpy.typing import ArrayLike
 
 from mixnorm.storage import atomic_path
@@ -16,6 +17,7 @@ from mixnorm.storage import atomic_path
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 BLUE, VERMILION, GREEN, ORANGE = "#0072B2", "#D55E00", "#009E73", "#E69F00"
 PURPLE, SKY, GREY, BLACK = "#CC79A7", "#56B4E9", "#777777", "#000000"
+MAGENTA = "#EE3377"  # from Paul Tol's palette: it must stand out against all of the above
 
 STYLE: dict[str, dict[str, Any]] = {
     "mixed norm": {"color": BLUE, "marker": "o"},
@@ -24,7 +26,7 @@ STYLE: dict[str, dict[str, Any]] = {
     "AltGDmin": {"color": ORANGE, "marker": "D"},
     "AltMin": {"color": PURPLE, "marker": "v"},
     "least squares": {"color": GREY, "marker": "x"},
-    "recover": {"color": SKY, "marker": "P"},
+    "recover": {"color": MAGENTA, "marker": "P"},
     "baseline": {"color": GREY, "marker": "."},
     "truth": {"color": BLACK, "marker": ""},
     "factored": {"color": BLUE, "marker": "o"},
@@ -39,8 +41,6 @@ SERIES: list[dict[str, Any]] = [
     for color, marker in zip((BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY), "os^DvP", strict=True)
 ]
 
-ERROR_LABEL = "Frobenius error (fraction of the true norm)"
-
 _PANEL_INCHES = (4.6, 3.6)
 _METADATA: dict[str, dict[str, None]] = {
     ".png": {"Software": None},
@@ -53,7 +53,6 @@ mpl.rcParams.update(
         "axes.titlesize": 10,
         "axes.spines.top": False,
         "axes.spines.right": False,
-        "figure.titlesize": 12,
         "figure.titleweight": "bold",
         "legend.frameon": False,
         "legend.fontsize": 8.5,
@@ -77,10 +76,11 @@ def new_figure(
     return figure, list(figure.subplots(rows, columns, squeeze=False, **options).flat)
 
 
-def headline(figure: Figure, finding: str, caption: str = "") -> None:
+def headline(figure: Figure, finding: str, caption: str = "", size: float = 12) -> None:
     """Put the finding above the panels and the caption below, both wrapped to the width."""
     inches = figure.get_figwidth()
-    figure.suptitle(textwrap.fill(finding, int(9.3 * inches)))
+    lines = (textwrap.fill(line, int(112 * inches / size)) for line in finding.splitlines())
+    figure.suptitle("\n".join(lines), fontsize=size)
     if caption:
         wrapped = textwrap.fill(caption, int(15.5 * inches))
         figure.supxlabel(wrapped, fontsize=8.5, color="#444444", x=0.01, ha="left")
@@ -123,6 +123,13 @@ def log_axes(ax: Axes, ticks: ArrayLike) -> None:
     ax.set(xscale="log", yscale="log")
     ax.set_xticks(points, [f"{point:g}" for point in points])
     ax.set_xticks([], minor=True)
+
+
+def error_axis(ax: Axes) -> None:
+    """Make y a logarithmic axis of relative errors, in plain numbers."""
+    ax.set(yscale="log", ylabel="relative Frobenius error")
+    ax.yaxis.set(major_locator=LogLocator(subs=(1, 3)), minor_formatter=NullFormatter())
+    ax.yaxis.set_major_formatter("{x:g}")
 
 
 def save_figure(figure: Figure, path: Path) -> None:

@@ -1,4 +1,4 @@
-"""Section 1.3: four ways in which a matrix can depart from an even, exactly low-rank one."""
+"""Section 1.3: depart in one way at a time from many clean measurements of an ideal matrix."""
 
 import itertools
 from collections.abc import Callable, Iterator
@@ -51,7 +51,14 @@ def spiky(shape: Shape, rank: int, level: float, rng: Generator) -> Array:
     return with_spikiness(low_rank(shape, rank, rng), level, heavy)
 
 
+def even(shape: Shape, rank: int, level: float, rng: Generator) -> Array:
+    """For the sweeps whose `level` changes the measurements instead."""
+    return low_rank(shape, rank, rng)
+
+
 _TRUTHS: dict[str, Callable[[Shape, int, float, Generator], Array]] = {
+    "noise": even,
+    "measurements": even,
     "tail": with_tail,
     "condition": ill_conditioned,
     "hidden_column": with_hidden_column,
@@ -75,16 +82,18 @@ def run_trials(
     rank: int,
     per_column: int,
     snr_db: float,
+    radius_fractions: list[float],
     trials: int,
 ) -> Iterator[Row]:
     d1, d2 = shape
     setting = {"d1": d1, "d2": d2, "rank": rank, "per_column": per_column, "snr_db": snr_db}
-    ranks = list(range(1, min(rank + 2, per_column, d1, d2) + 1))
     for level, trial in itertools.product(levels, range(trials)):
         rng = seeds.rng(level, trial)
         truth = _TRUTHS[sweep]((d1, d2), rank, level, rng)
-        data = draw_sketch(truth, per_column, snr_db, rng)
+        count = int(level) if sweep == "measurements" else per_column
+        data = draw_sketch(truth, count, -20 * np.log10(level) if sweep == "noise" else snr_db, rng)
+        ranks = range(1, min(rank + 2, count, d1, d2) + 1)
         place = {"sweep": sweep, "level": level, **setting, "trial": trial}
         measured = {"spikiness": spikiness(truth), **conditioning(truth, rank)}
         for method in METHODS:
-            yield {**place, **measured, **score(method, data, truth, ranks)}
+            yield {**place, **measured, **score(method, data, truth, ranks, radius_fractions)}

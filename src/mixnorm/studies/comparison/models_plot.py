@@ -5,10 +5,10 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from mixnorm.studies.figures import (
-    ERROR_LABEL,
     GREY,
     SERIES,
     draw_spread,
+    error_axis,
     headline,
     log_axes,
     new_figure,
@@ -16,6 +16,8 @@ from mixnorm.studies.figures import (
 )
 
 _SWEEPS = {
+    "noise": ("More noise", "noise amplitude over signal amplitude"),
+    "measurements": ("Fewer measurements", "L (measurements per column)"),
     "tail": ("Approximately low rank", "norm beyond rank r, relative to the rest"),
     "condition": ("Ill conditioned", "nominal condition number"),
     "hidden_column": ("One column outside the others' span", "t, that column's norm (others: 1)"),
@@ -24,30 +26,30 @@ _SWEEPS = {
 
 
 def draw_models(trials: pd.DataFrame) -> Figure:
-    figure, axes = new_figure(2, 2, panel=(4.8, 3.3), sharey=True)
-    medians = trials.pivot_table("error", ["sweep", "level"], "method", aggfunc="median")
-    # Below 1 the mixed norm beats both rivals.
-    ratios = medians["mixed norm"] / medians.drop(columns="mixed norm").min(axis=1)
+    figure, axes = new_figure(2, 3, panel=(4.0, 3.2), sharey=True)
     for ax, (sweep, (title, label)) in zip(axes, _SWEEPS.items(), strict=True):
         own = trials[trials["sweep"] == sweep]
         for method, rows in own.groupby("method", sort=False):
             draw_spread(ax, rows, "level", "error", method)
         log_axes(ax, own["level"])
-        span = f"{ratios[sweep].min():.2f} to {ratios[sweep].max():.2f}"
-        ax.set(title=f"{title}\nmixed norm's error over the best rival's: {span}", xlabel=label)
-    for ax in axes[::2]:
-        ax.set_ylabel(ERROR_LABEL)
+        ax.set(title=title, xlabel=label)
+    for ax in axes[::3]:
+        error_axis(ax)
     axes[0].legend()
-    worst_sweep, _ = ratios.idxmax()
+    medians = trials.pivot_table("error", ["sweep", "level"], "method", aggfunc="median")
+    ratios = medians["mixed norm"] / medians.drop(columns="mixed norm").min(axis=1)
+    best, worst = (_SWEEPS[place[0]][0].lower() for place in (ratios.idxmin(), ratios.idxmax()))
     finding = (
-        f"The mixed norm is best in {(ratios < 1).sum()} of {len(ratios)} settings; at worst it "
-        f"has {ratios.max():.1f} times a rival's error ({_SWEEPS[worst_sweep][0].lower()})"
+        f"The mixed norm has the least error in {(ratios < 1).sum()} of {len(ratios)} settings.\n"
+        f"Its error runs from {ratios.min():.2f} times the best rival's ({best}) to "
+        f"{ratios.max():.1f} times ({worst})"
     )
     first = trials.iloc[0]
     caption = (
-        f"{first['d1']} x {first['d2']} matrices with r = {first['rank']}, L = "
-        f"{first['per_column']}, at {first['snr_db']:g} dB. The convex methods are told their true "
-        f"norms, and AltGDmin gets its best rank up to r + 2 in each trial. {spread_note(trials)}"
+        f"Unless a panel varies it: {first['d1']} x {first['d2']} matrices of rank r = "
+        f"{first['rank']} with equal columns, L = {first['per_column']}, {first['snr_db']:g} dB. "
+        "Every method is tuned on the truth in each trial: the convex ones over a few radii up to "
+        f"the true norm, AltGDmin over ranks up to r + 2. {spread_note(trials)}"
     )
     headline(figure, finding, caption)
     return figure
@@ -64,17 +66,19 @@ def draw_incoherence(trials: pd.DataFrame) -> Figure:
     log_axes(example, hidden["level"])
     title, label = _SWEEPS["hidden_column"]
     example.set(yscale="linear", ylim=(0, 1.1 * largest), title=title, xlabel=label)
-    example.set_ylabel("1 means perfectly even")
+    example.set_ylabel(r"$\mu$ and $\tilde\mu$ (1 is perfectly even)")
     example.legend(loc="center left")
 
-    exact = truths[truths["sweep"] != "tail"]
+    exact = truths[truths["sweep"].isin(["condition", "hidden_column", "spikiness"])]
     exact = exact.assign(product=exact["condition"] * exact["spikiness"])
     for style, (sweep, rows) in zip(SERIES[2:], exact.groupby("sweep"), strict=False):
         label = _SWEEPS[sweep][0].lower()
         bound.plot(rows["product"], rows["incoherence"], ls="", label=label, **style)
     bound.plot([1, 1.5 * largest], [1, 1.5 * largest], "--", color=GREY, label="equality")
-    bound.set(xscale="log", ylim=(0, 1.5 * largest), title="Every truth of exact rank r")
-    bound.set(xlabel=r"condition number times spikiness, $\kappa\mu$", ylabel=r"$\tilde\mu$")
+    bound.set(xscale="log", ylim=(0, 1.5 * largest), title="Matrices of exact rank r")
+    bound.set(
+        xlabel=r"condition number times spikiness, $\kappa\mu$", ylabel=r"incoherence $\tilde\mu$"
+    )
     bound.legend(loc="upper right")
     held = (exact["incoherence"] <= exact["product"] * (1 + 1e-9)).sum()
     finding = (

@@ -29,10 +29,9 @@ def draw_phase_diagrams(trials: pd.DataFrame) -> Figure:
         ax.label_outer()
     figure.colorbar(mesh, ax=axes, label="fraction of trials recovered", shrink=0.8)
     share = panels["recovered"].mean()
-    finding = "Share recovered. " + " ".join(
-        f"{columns.capitalize()} columns: "
+    finding = "\n".join(
+        f"With {columns} columns, trials recovered: "
         + ", ".join(f"{method} {rate:.0%}" for method, rate in share[columns].nlargest(3).items())
-        + "."
         for columns in trials["columns"].unique()
     )
     caption = (

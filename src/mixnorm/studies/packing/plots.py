@@ -1,6 +1,5 @@
 """The packing's pairwise distances against the lemma's threshold."""
 
-import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -12,8 +11,8 @@ def draw_packing(members: pd.DataFrame, distances: pd.DataFrame) -> Figure:
     figure, axes = new_figure(1, len(members), panel=(3.7, 3.3), sharex=True, sharey=True)
     for ax, case in zip(axes, members.to_dict("records"), strict=True):
         own = distances[distances["case"] == case["case"]]
-        width = 0.8 * np.diff(own["distance"]).min(initial=0.2)
-        ax.bar(own["distance"], own["pairs"], width, color=BLUE, log=True)
+        ax.plot(own["distance"], own["pairs"], ".", color=BLUE)
+        ax.vlines(own["distance"], 0.5, own["pairs"], color=BLUE, alpha=0.25)
         ax.axvline(1, color=VERMILION, linestyle="--", label="the lemma's threshold")
         ax.set(xlim=(0, 8), xlabel=r"$\|M - M'\|_F^2$ in units of $\gamma^2\alpha^2 d_2/2$")
         ax.set_title(
@@ -21,7 +20,9 @@ def draw_packing(members: pd.DataFrame, distances: pd.DataFrame) -> Figure:
             f"closest pair {own['distance'].min():.2f}, "
             f"mixed norm up to {case['mixed_ratio']:.3f} R"
         )
-    axes[0].set(ylabel="number of pairs", ylim=(0.5, 8 * distances["pairs"].max()))
+    axes[0].set(
+        yscale="log", ylabel="pairs at this distance", ylim=(0.5, 8 * distances["pairs"].max())
+    )
     axes[0].legend(loc="upper right")
     held = properties(members, distances).all()
     finding = (

@@ -23,8 +23,8 @@ _CREDIT = (
 
 
 def draw_pines(scores: pd.DataFrame, pixels: pd.DataFrame, spectra: pd.DataFrame) -> Figure:
-    figure = Figure(figsize=(12, 7.2), layout="constrained")
-    top, bottom = figure.subfigures(2, 1, height_ratios=[1.15, 1])
+    figure = Figure(figsize=(12, 7.3), layout="constrained")
+    top, bottom = figure.subfigures(2, 1, squeeze=False, height_ratios=[1.4, 1]).flat
     bands, kept = scores.loc[0, ["bands", "per_column"]]
     errors = scores.set_index("method")["error"]
 
@@ -36,7 +36,7 @@ def draw_pines(scores: pd.DataFrame, pixels: pd.DataFrame, spectra: pd.DataFrame
             np.clip((_image(pixels, method) - low) / (high - low), 0, 1), interpolation="none"
         )
         detail = f"{errors[method]:.1%} error" if method in errors else f"{bands} bands per pixel"
-        ax.set_title(f"{_NAMES[method]}\n{detail}", fontsize=12)
+        ax.set_title(f"{_NAMES[method]}\n{detail}", fontsize=11.5)
         ax.set_axis_off()
 
     by_pixel = spectra.groupby(["percentile", "row", "col"])
@@ -49,17 +49,17 @@ def draw_pines(scores: pd.DataFrame, pixels: pd.DataFrame, spectra: pd.DataFrame
     panels[0].legend(fontsize=10)
 
     finding = (
-        f"A hyperspectral image, recovered to {errors['recover']:.1%} error from "
-        f"{kept} random numbers per pixel: {kept / bands:.0%} of the data"
+        f"A hyperspectral image from {kept / bands:.0%} of its data, "
+        f"to {errors['recover']:.1%} error"
     )
     percentiles = ", ".join(map(str, spectra["percentile"].unique()))
     caption = (
-        f"Each pixel's spectrum is seen only through {kept} Gaussian projections; no method uses "
-        "the pixels' positions or is tuned on the truth. Errors are relative Frobenius errors over "
+        f"Each pixel's {bands} bands are seen only through {kept} random projections. "
+        "No method uses the pixels' positions or is tuned on the truth. Errors are relative, over "
         f"all bands. Colours show bands {', '.join(map(str, COLOUR_BANDS.values()))}. Pixels A, B "
         f"and C are at percentiles {percentiles} of mn.recover's error. {_CREDIT}"
     )
-    headline(figure, finding, caption)
+    headline(figure, finding, caption, size=15)
     return figure
 
 
@@ -73,9 +73,9 @@ def _image(pixels: pd.DataFrame, method: str) -> Array:
 def _draw_spectra(ax: Axes, spectra: pd.DataFrame) -> None:
     curves = spectra.pivot_table("value", "band", "method")
     looks = {
-        "truth": {"color": STYLE["truth"]["color"], "lw": 2.4},
-        "mean spectrum": {"color": STYLE["baseline"]["color"], "lw": 1, "ls": "--"},
-        "mixed norm": {"color": STYLE["mixed norm"]["color"], "lw": 1},
+        "truth": {"color": STYLE["truth"]["color"], "lw": 4.5, "alpha": 0.22},
+        "mean spectrum": {"color": STYLE["baseline"]["color"], "lw": 0.8, "ls": "--"},
+        "mixed norm": {"color": STYLE["mixed norm"]["color"], "lw": 0.8},
         "recover": {"color": STYLE["recover"]["color"], "lw": 1.1},
     }
     for method, look in looks.items():

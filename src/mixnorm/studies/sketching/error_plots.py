@@ -8,10 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from mixnorm.studies.figures import (
-    ERROR_LABEL,
     SERIES,
     draw_power_law,
     draw_spread,
+    error_axis,
     headline,
     log_axes,
     new_figure,
@@ -37,12 +37,12 @@ def draw_error_vs_measurements(trials: pd.DataFrame) -> Figure:
         draw_power_law(ax, counts, start, _BOUND_EXPONENT, "slope of Theorem 1.2's bound, $-1/4$")
         log_axes(ax, counts)
         ax.set_xlabel("L (measurements per column)")
-    axes[0].legend(loc="lower left")
     slowest = max(map(max, slopes.values()))
     pace = "faster than" if slowest < _BOUND_EXPONENT else "not always as fast as"
     ranges = {columns: f"{max(found):.2f} to {min(found):.2f}" for columns, found in slopes.items()}
     finding = (
-        f"Error falls {pace} the bound: slopes {ranges['equal']} with equal columns, "
+        f"Over this range the error falls {pace} the bound.\n"
+        f"Slopes: {ranges['equal']} with equal columns, "
         f"{ranges['uneven']} with uneven ones"
     )
     headline(figure, finding, _caption(trials, f"at {trials['snr_db'].iloc[0]:g} dB"))
@@ -58,13 +58,13 @@ def draw_error_vs_snr(trials: pd.DataFrame) -> Figure:
         shape = np.maximum(own["spikiness"].median() ** 2 / np.log(counts), 10 ** (-decibels / 10))
         bound = own["error"].max() * (shape / shape[0]) ** -_BOUND_EXPONENT
         ax.plot(decibels, bound, "k--", lw=1, label="shape of Theorem 1.2's bound")
-        ax.set(yscale="log", xlabel="SNR (dB)")
-    axes[0].legend(loc="lower left")
+        ax.set_xlabel("SNR (dB)")
     quietest = trials[trials["snr_db"] == trials["snr_db"].max()]
-    count = quietest["per_column"].quantile(0.5, interpolation="higher")
+    count = quietest["per_column"].min()
     errors = quietest[quietest["per_column"] == count].groupby("columns")["error"].median()
     finding = (
-        f"At {trials['snr_db'].max():g} dB and L = {count}, the error is {errors['equal']:.2g} "
+        f"With little noise ({trials['snr_db'].max():g} dB) and few measurements (L = {count}), "
+        f"the error is\n{errors['equal']:.2g} "
         f"with equal columns and {errors['uneven']:.2g} with uneven ones"
     )
     headline(figure, finding, _caption(trials, f"of rank {trials['rank'].iloc[0]}"))
@@ -75,13 +75,14 @@ def _panels(
     axes: list[Axes], trials: pd.DataFrame, x: str, series: str, label: str
 ) -> Iterator[tuple[Axes, str, pd.DataFrame]]:
     """Draw one panel per kind of columns, and hand each over to be finished."""
-    axes[0].set_ylabel(ERROR_LABEL)
     for ax, (columns, title) in zip(axes, _PANEL_TITLES.items(), strict=True):
         own = trials[trials["columns"] == columns]
         for style, (value, rows) in zip(SERIES, own.groupby(series), strict=False):
             draw_spread(ax, rows, x, "error", label.format(value), **style)
         ax.set_title(f"{title} (median spikiness {own['spikiness'].median():.1f})")
         yield ax, columns, own
+    error_axis(axes[0])
+    axes[0].legend(loc="lower left")
 
 
 def _caption(trials: pd.DataFrame, setting: str) -> str:
@@ -89,5 +90,5 @@ def _caption(trials: pd.DataFrame, setting: str) -> str:
     return (
         f"The paper's estimator, given the true rank and largest column norm, on {side} x {side} "
         f"matrices {setting}. {spread_note(trials)} The bound's constant is unknown, so the dashed "
-        "line starts at the worst trial."
+        "line starts at the worst trial and shows a shape, not a ceiling."
     )

@@ -21,12 +21,12 @@ def draw_race(results: pd.DataFrame, progress: pd.DataFrame, printed: pd.DataFra
         norms = rows["multiplier_norm"]
         growth.plot(rows["iteration"], norms, dashes, color=color, label=rf"$\rho$ = {rho:g}")
     first = results.iloc[0]
-    race.axhline(first["tol"], color=GREY, lw=1, linestyle="--", label="tolerance")
+    race.axhline(first["tol"], color=GREY, lw=1, linestyle="--", label="tolerance", zorder=0)
     race.set(xscale="log", yscale="log", xlabel="seconds", ylabel="best certified gap so far")
     race.set_title("Distance from the optimum")
     growth.set(yscale="log", xlabel="iteration", ylabel=r"$\|Z\|_F$")
     growth.set_title(f"The multiplier of {_PRINTED}")
-    race.legend(loc="lower left")
+    race.legend(loc="center left")
     growth.legend()
 
     times = ", ".join(
@@ -34,7 +34,7 @@ def draw_race(results: pd.DataFrame, progress: pd.DataFrame, printed: pd.DataFra
         for row in results.sort_values("seconds").to_dict("records")
     )
     finding = (
-        f"Time to a gap of {first['tol']:g}: {times}. "
+        f"Time to a gap of {first['tol']:g}: {times}.\n"
         f"{_PRINTED} gets no closer than {printed['gap'].min():.2g}"
     )
     caption = (
