@@ -19,20 +19,21 @@ class Step(NamedTuple):
     value: float
     gradient: Array
     decrement: float  # g^T P g for the preconditioner P: about twice the decrease still to come
+    scale: float  # the multiple of P that best matches the curvature last seen
 
 
 Evaluate = Callable[[Array], tuple[float, Array]]
 
 
 def descend(
-    evaluate: Evaluate, start: Array, precondition: Callable[[Array], Array]
+    evaluate: Evaluate, start: Array, precondition: Callable[[Array], Array], scale: float = 1.0
 ) -> Iterator[Step]:
     """Yield the start and then each iterate; end when no step lowers the value."""
     point, (value, gradient) = start, evaluate(start)
     pairs: deque[tuple[Array, Array, float]] = deque(maxlen=MEMORY)
-    scale, scaled = 1.0, precondition(gradient)
+    scaled = precondition(gradient)
     while True:
-        yield Step(point, value, gradient, ddot(gradient, scaled))
+        yield Step(point, value, gradient, ddot(gradient, scaled), scale)
         direction, weights = -gradient, []
         for move, change, curvature in reversed(pairs):
             weights.append(ddot(move, direction) / curvature)

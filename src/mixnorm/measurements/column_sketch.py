@@ -134,6 +134,14 @@ class ColumnSketch(Measurements):
         projections = self.projections.columns(start, stop)
         return self._changed(projections=projections, y=y, mask=mask, _offset=0, _total=len(y))
 
+    def take_columns(self, indices: Array) -> Self:
+        """The sketch of M[:, indices], with its projections in local memory."""
+        A = np.concatenate([self.projections.block(j, j + 1, memory=0) for j in indices.tolist()])
+        y, mask = self.y[indices], self.mask[indices]
+        return self._changed(
+            projections=GivenProjections(A), y=y, mask=mask, _offset=0, _total=len(y), _cluster=None
+        )
+
     def save(self, path: PathLike) -> None:
         """Write y and the seed, not A; `load_sketch` reads it back."""
         from mixnorm.measurements.sketching import save_sketch

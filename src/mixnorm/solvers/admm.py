@@ -18,6 +18,8 @@ DEFAULT_ITERATIONS = 20_000
 _CHECK_EVERY = 10
 _FIRST_RESCALING = 40
 _TIE_FLOOR = 1e-5
+_TIE_TOLERANCE = 8e-3
+_BINDING = 100  # multipliers this far above the floor mean that the optimum has no ties
 
 
 class _Form(ABC):
@@ -48,17 +50,14 @@ class _Form(ABC):
     def dual(self, residual: Array, companion: Array) -> float:
         """A lower bound, from the residual and H of the unrepaired M."""
 
-    def review(self, objective: float, bound: float, tol: float) -> bool:
+    def review(self, right: Array, objective: float, bound: float, tol: float) -> bool:
         """Whether the run may end."""
         return relative_gap(objective, bound) <= tol
 
     def run(self, monitor: Monitor) -> Fit:
         splitting, data = self.splitting, self.program.data
-        monitor.max_iterations = (
-            min(monitor.max_iterations, DEFAULT_ITERATIONS)
-            if monitor.max_iterations == np.inf
-            else monitor.max_iterations
-        )
+        if monitor.max_iterations == np.inf:
+            monitor.max_iterations = DEFAULT_ITERATIONS
         best, objective = self.primal(splitting.true_factor())
         bound, rescale_at = 0.0, _FIRST_RESCALING
         while not monitor.limit():
@@ -74,7 +73,7 @@ class _Form(ABC):
             if value <= objective or relative_gap(value, bound) <= monitor.tol:
                 best, objective = factors, value
             monitor.record(relative_gap(objective, bound))
-            if self.review(value, bound, monitor.tol):
+            if self.review(factors[1], value, bound, monitor.tol):
                 break
             splitting.balance_residuals()
             if monitor.iterations >= rescale_at:
@@ -90,6 +89,7 @@ class _Constrained(_Form):
         self.trace = program.radius / self.unit * np.sqrt(self.columns)
         self.cap = self.trace / self.columns
         self.splitting.tie_weight = _TIE_FLOOR / self.cap
+        self.tie_settled = False
 
     def diagonal_step(self, trace: float, diagonal: Array, squares: Array) -> tuple[float, float]:
         return max(trace - self.trace, 0.0), self.cap
@@ -100,18 +100,28 @@ class _Constrained(_Form):
         return factors, squared_norm(self.program.residual(*factors))
 
     def dual(self, residual: Array, companion: Array) -> float:
-        self.misfit = squared_norm(residual)
-        multipliers = np.ones(1), self.splitting.q * self.cap * self.y_unit**2
-        return bound_from_multipliers(self.program, residual, multipliers, companion)
+        self.residual, self.companion = residual, companion
+        self.q = self.splitting.q * self.cap * self.y_unit**2
+        return bound_from_multipliers(self.program, residual, (np.ones(1), self.q), companion)
 
-    def review(self, objective: float, bound: float, tol: float) -> bool:
-        """Also lower the tie-break's weight once it is what keeps the gap open."""
-        allowance, splitting = tol * gap_scale(objective), self.splitting
-        floor_cost = splitting.tie_weight * self.cap
-        settled = abs(objective - self.misfit) <= 0.1 * (objective - bound)
-        if settled and allowance < objective - bound <= 2 * floor_cost:
-            splitting.tie_weight /= 3
-        return super().review(objective, bound, tol)
+    def review(self, right: Array, objective: float, bound: float, tol: float) -> bool:
+        """Also wait for the tie-break, and lower its weight once that keeps the gap open."""
+        program, floor = self.program, self.splitting.tie_weight * self.cap * self.y_unit**2
+        allowance, sizes = tol * gap_scale(objective), row_norms(right) ** 2
+        if objective - bound > max(allowance, 2 * floor * self.columns):
+            return False
+        # The duality gap of the program whose objective includes floor * ||V||^2.
+        pulled = program.data.adjoint(self.residual) - self.companion
+        support = program.radius * dual_norm_ceiling(pulled, (np.ones(1), self.q))
+        dual = 2 * self.residual @ program.data.values - squared_norm(self.residual)
+        dual -= support**2 / self.q.sum() + (self.q - floor).sum()
+        dual -= 2 * (program.alpha or 0) * MIXED.companion_dual(self.companion)
+        excess = objective + floor * sizes.sum() - dual
+        self.tie_settled |= excess <= _TIE_TOLERANCE * floor * sizes.sum()
+        if objective - bound > allowance and (self.tie_settled or excess <= allowance / 2):
+            self.splitting.tie_weight /= 3
+        radius_binds = self.q @ sizes > _BINDING * floor * sizes.sum() and bound > 0
+        return objective - bound <= allowance and (self.tie_settled or radius_binds)
 
 
 class _Penalised(_Form):

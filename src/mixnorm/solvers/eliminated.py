@@ -21,8 +21,8 @@ P = lambda n, d: float(os.environ.get(n, d))
 _FIRST_RANK = int(P("K0", 4))
 _FIRST_FLOOR = P("F0", 1e-3)
 _SOFTNESS = P("SOFT", 0.02)
-_C0 = P("C0", 0.3)
-_C1 = P("C1", 0.1)
+_C0 = P("C0", 0.1)
+_C1 = P("C1", 0.15)
 
 
 class Eliminated:
@@ -107,14 +107,16 @@ class Eliminated:
     def audit(self) -> Audit:
         totals, operator = self.sweeps.audit(self._request(self.left))
         self.price = max(totals.price, 1e-300)
-        self.mu = max(totals.mu_price / self.price, self.floor)
-        self.nu = totals.nu_price / self.price / (self.program.alpha or 1.0) ** 2
+        say = max(totals.weighted_misfit, 1e-300)
+        self.mu = max(totals.misfit / say, self.floor)
+        self.nu = totals.weighted_nu / say / (self.program.alpha or 1.0) ** 2
         return Audit(
             objective=totals.objective,
             misfit=totals.misfit,
             alignment=totals.alignment,
             operator=operator,
             guesses=self.axes,
+            strengths=self.sizes**2 / self._resolution(),
             level=self.price / self.program.radius**2,
             norm_support=np.sqrt(totals.mu * self.price),
             companion_support=totals.companion_support,
@@ -123,6 +125,10 @@ class Eliminated:
             floor_cost=max(totals.mu - totals.price, 0.0),
             companion_cost=abs(totals.objective - totals.misfit),
         )
+
+    def keep(self, columns: Array) -> None:
+        if not columns.all():
+            self.accept(self.left[:, columns])
 
     def grow(self, audit: Audit, spectrum: Spectrum) -> None:
         # The value falls like 1 / (resolution + energy) along a new direction.

@@ -20,10 +20,12 @@ from mixnorm.solvers.program import Program, gap_scale, relative_gap
 from mixnorm.solvers.spectrum import Spectrum, top_spectrum
 from mixnorm.solvers.sweeps import EntrySweeps, SketchSweeps
 
-TIE_TOLERANCE = 5e-3
-_NEARLY_EXACT = 1e-5  # an objective at which the tie-break no longer moves as the floor falls
+_TIE_TOLERANCE = P("TIE", 0.05)  # first-order, so the tie-break's value is good to about its square
+_LIGHT_FLOOR = P(
+    "LIGHT", 3e-3
+)  # a tie-break term this small barely moves the fit, so the tie can be settled
 _PATIENCE = 40  # rounds without progress before giving up
-_STEPS = int(P("STEPS", 30))
+_STEPS = int(P("STEPS", 20))
 _RED = P("RED", 1e-2)
 DEBUG = P("DEBUG", 0)
 
@@ -54,6 +56,7 @@ class _Run:
         self.tie_settled = False
         self.idle_rounds, self.least_shortfall = 0, np.inf
         self.companion_cost = np.inf
+        self.scale = 1.0
         if saved := checkpoint.load():
             state, arrays = saved
             self.bound, monitor.iterations = state["bound"], state["iterations"]
@@ -67,10 +70,10 @@ class _Run:
             monitor.record(gap)
             # The gap that remains because the factors are not yet optimal for this floor.
             excess = audit.price * max(spectrum.values[0] / audit.level - 1, 0.0)
-            # The gap does not see the tie-break, so that has a test of its own.
-            tie_allowance = TIE_TOLERANCE * max(audit.floor_price, audit.price / 10)
-            tied = self.tie_settled or excess <= tie_allowance
-            self.tie_settled = tied and audit.objective <= _NEARLY_EXACT
+            # The gap cannot see the tie-break. Where the radius is dear there are no ties.
+            tie_goal = _TIE_TOLERANCE * max(audit.floor_price, audit.price / 10)
+            tied = self.tie_settled or excess <= tie_goal
+            self.tie_settled = tied and audit.floor_price <= _LIGHT_FLOOR
             if DEBUG:
                 print(
                     f"it {monitor.iterations} p {monitor.passes} t {monitor.elapsed:.3f} k {model.rank} obj {audit.objective:.6e} gap {gap:.1e} exc {excess / gap_scale(audit.objective):.1e} rel {excess / audit.price:.1e} floor {model.floor:.1e} fc {audit.floor_cost / gap_scale(audit.objective):.1e} cc {audit.companion_cost / gap_scale(audit.objective):.1e} {tied}"
@@ -85,7 +88,7 @@ class _Run:
             model.tighten(audit, lagging)
             reduction = _RED
             if not (grew or lowered):
-                goal = allowance if gap > monitor.tol else tie_allowance
+                goal = allowance if gap > monitor.tol else tie_goal
                 reduction = np.clip((goal / max(excess, goal)) ** 2 / 10, _RED**2, _RED)
             self._descend(reduction)
         left, right, objective = model.solution()
@@ -119,9 +122,9 @@ class _Run:
 
     def _lower_floor(self, audit: Audit, excess: float, allowance: float) -> bool:
         """Lower the floor if it blocks the gap, but not before the present problem is solved."""
-        solved = self.tie_settled or excess <= max(0.2 * audit.floor_price, allowance / 2)
-        if audit.objective <= _NEARLY_EXACT and audit.floor_cost > audit.objective:
-            solved = self.tie_settled
+        solved = self.tie_settled
+        if audit.floor_price > _LIGHT_FLOOR:
+            solved = excess <= P("SOLVED", 0.5) * audit.price
         if audit.floor_cost <= allowance / 2 or not solved:
             return False
         needed = min(3 * audit.floor_cost / allowance, 2 * np.sqrt(audit.objective / allowance))
@@ -130,7 +133,14 @@ class _Run:
 
     def _grow(self, audit: Audit, spectrum: Spectrum) -> bool:
         """Add the directions outside the span along which the objective falls."""
-        span = np.linalg.qr(audit.guesses)[0]
+        # A column too weak to matter would take long to grow or die: drop it, and look afresh.
+        kept = (
+            audit.strengths
+            > P("PR", 0.05) * min(spectrum.values[0] / audit.level - 1, 1) / 4**self.idle_rounds
+        )
+        kept[audit.strengths.argmax()] = True
+        self.model.keep(kept)
+        span = np.linalg.qr(audit.guesses[:, kept])[0]
         rising = spectrum.values > audit.level
         outside = spectrum.vectors[:, rising] - span @ (span.T @ spectrum.vectors[:, rising])
         if not outside.size:
@@ -153,7 +163,7 @@ class _Run:
             return model.evaluate(point)
 
         steps = _STEPS * (1 + self.idle_rounds)
-        for taken, step in enumerate(descend(evaluate, *model.prepare())):
+        for taken, step in enumerate(descend(evaluate, *model.prepare(), self.scale)):
             if taken == 0:
                 goal = reduction * step.decrement
             monitor.iterations += taken > 0
@@ -163,3 +173,4 @@ class _Run:
             if (taken >= 2 and step.decrement <= goal) or taken == steps or monitor.limit():
                 break
         model.accept(step.point)
+        self.scale = min(step.scale * P("SC", 1), 1.0)

@@ -21,6 +21,7 @@ class Audit:
     operator: Operator  # T T^T for the certificate's weighted matrix T
     guesses: Array  # at the optimum, these span its top eigenspace
     level: float  # ... whose eigenvalue is this
+    strengths: Array  # by what share that eigenvalue would rise without each column
     norm_support: float  # the support of the norm ball is this times sqrt(top eigenvalue / level)
     companion_support: float
     price: float  # what the radius is worth: <G - H, M>
@@ -47,6 +48,8 @@ class Factorisation(Protocol):
     def accept(self, point: Array) -> None: ...
 
     def audit(self) -> Audit: ...
+
+    def keep(self, columns: Array) -> None: ...
 
     def grow(self, audit: Audit, spectrum: Spectrum) -> None:
         """Add columns along these eigenvectors, which lie outside the factors' span."""

@@ -173,6 +173,8 @@ class Joint:
             operator=self.weighted,
             guesses=self.sides[0].factor / rows[:, None],
             level=1.0,
+            strengths=self._quartic([side.factor for side in self.sides])
+            / (self.weights[0] * self.sides[0].factor ** 2).sum(axis=0),
             norm_support=support,
             companion_support=0.0 if penalty is None else penalty.support(),
             price=support,
@@ -212,13 +214,20 @@ class Joint:
         inverse = 0.5 / np.concatenate(diagonal)
         return np.concatenate(point), lambda vector: inverse * vector
 
+    def _quartic(self, columns: list[Array]) -> Array:
+        """About ||A(radius u v^T)||^2 for each pair of columns."""
+        return (self._stiffness(columns)[0] * columns[0] ** 2).sum(axis=0)
+
+    def keep(self, columns: Array) -> None:
+        for side in self.sides:
+            side.place(side.factor[:, columns], side.slack)
+
     def grow(self, audit: Audit, spectrum: Spectrum) -> None:
         singular = np.sqrt(spectrum.values)
         vectors = [spectrum.vectors, self.weighted.T @ spectrum.vectors / singular]
         columns = [v / np.sqrt(w) for v, w in zip(vectors, self.weights, strict=True)]
         # Along a pair of columns of length t the value changes by -2 (singular - 1) t^2 + c t^4.
-        quartic = (self._stiffness(columns)[0] * columns[0] ** 2).sum(axis=0)
-        lengths = np.sqrt((singular - 1) / quartic)
+        lengths = np.sqrt((singular - 1) / self._quartic(columns))
         for side, column in zip(self.sides, columns, strict=True):
             added = column * lengths
             added /= np.sqrt(np.maximum(1, 2 * side.total(added, added)))

@@ -1,9 +1,11 @@
 """Limits, progress and the warning at a stop, shared by all solvers."""
 
+import inspect
 import math
 import sys
 import time
 import warnings
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -94,8 +96,16 @@ class Monitor:
                 f"{self.elapsed:.3g} s with gap {gap:.2e}, above tol={self.tol:g}; "
                 f"{_REMEDY[status]}",
                 ConvergenceWarning,
-                stacklevel=3,
+                stacklevel=_caller_level(),
             )
         history = np.array(self.history).reshape(-1, 2)
         numbers = float(objective), float(lower_bound), float(gap)
         return Fit(left, right, *numbers, status, self.iterations, self.passes, history, details)
+
+
+def _caller_level() -> int:
+    """The `stacklevel` of the first frame outside this package: the user's own line."""
+    package, frame, level = str(Path(__file__).parents[1]), inspect.currentframe(), 0
+    while frame is not None and frame.f_code.co_filename.startswith(package):
+        frame, level = frame.f_back, level + 1
+    return level

@@ -44,8 +44,8 @@ class Totals(NamedTuple):
     size: float  # ||v||^2
     mu: float
     price: float  # mu ||v||^2
-    mu_price: float  # mu^2 ||v||^2
-    nu_price: float  # nu mu ||v||^2
+    weighted_misfit: float  # ||r||^2 / mu: each column's say in where U should grow
+    weighted_nu: float  # nu ||r||^2 / mu
     companion_support: float  # alpha * companion_dual(H)
 
 
@@ -80,10 +80,11 @@ class Solved:
 
     def totals(self) -> Array:
         mu, nu = self.multipliers[:, column.MU], self.multipliers[:, column.NU]
-        price = mu * self.results[:, column.SIZE]
+        price = mu @ self.results[:, column.SIZE]
         support = nu @ np.sqrt(self.results[:, column.COMPANION])
         plain = self.results[:, : column.SIZE + 1].sum(axis=0)
-        return np.array([*plain, mu.sum(), price.sum(), mu @ price, nu @ price, support])
+        say = self.results[:, column.MISFIT] / mu
+        return np.array([*plain, mu.sum(), price, say.sum(), nu @ say, support])
 
     def weighted(self) -> Residual:
         """(G - H) diag(mu)^-1/2"""
