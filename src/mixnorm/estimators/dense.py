@@ -124,7 +124,9 @@ class _Trainer:
         design = (A.reshape(-1, A.shape[2]) @ right.mean).reshape(*A.shape[:2], -1)
         left, misfit, more = self._regress(design, right, np.ones(fit.rank), fit, 0)
         clear = left.mean.T @ left.mean / len(left.mean)
-        change, inverse, variance = best_basis(left.second_moment(), clear, right.second_moment())
+        change, inverse, variance = best_basis(
+            left.second_moment(), clear, np.zeros(fit.rank), right.second_moment()
+        )
         noise = (misfit + fit.noise * more) / self.count
         return _Fit(
             left.times(change),
@@ -222,7 +224,7 @@ def _conclude(
     verdict = decide(score, fit.rank, errors, unit, whole.count >= whole.data.A[0].size)
     left, right = fit.left.mean, fit.right.mean
     # Mean-field variances ignore that U and V compete for the same measurements.
-    leak = 1 / max(1 - fit.spent / 2, 0.3) ** 2
+    leak = 1 / max(1 - fit.spent / 2, 0.3)
     outside = score.remainder * fit.outside * fit.noise / whole.row_energy
     spreads = [np.einsum("iaa->ia", factor.covariance) for factor in (fit.left, fit.right)]
     if verdict.setting is not None:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from os import PathLike
 from typing import Any
 
 from mixnorm.arrays import positive, whole
 from mixnorm.estimators.recovery import Recovery
 from mixnorm.measurements import ColumnSketch, DenseMeasurements, Entries, Measurements
+from mixnorm.storage import PathLike
 
 
 def recover(
@@ -18,7 +18,7 @@ def recover(
     max_time: float | None = None,
     client: Any = None,
     memory: float | None = None,
-    checkpoint: str | PathLike[str] | None = None,
+    checkpoint: PathLike | None = None,
 ) -> Recovery:
     """Estimate the matrix behind `data`, knowing neither its rank nor its norm.
 

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
-from os import PathLike
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from mixnorm.arrays import Array
-from mixnorm.storage import read_archive, write_archive
+from mixnorm.arrays import Array, index_array
+from mixnorm.storage import PathLike, read_archive, write_archive
 
 if TYPE_CHECKING:
-    from mixnorm.measurements import Measurements
+    from mixnorm.measurements import Entries, Measurements
 
 ARCHIVE_KIND = "recovery"
 FORMAT_VERSION = 1
@@ -127,7 +126,13 @@ class Recovery:
 
         return fill_columns(self, data)
 
-    def save(self, path: str | PathLike[str]) -> None:
+    def fill_rows(self, data: Entries) -> Recovery:
+        """Recover new rows of a table from their own entries, without refitting."""
+        from mixnorm.estimators.completion import fill_rows  # which imports this module
+
+        return fill_rows(self, data)
+
+    def save(self, path: PathLike) -> None:
         """Write a versioned archive, atomically and without pickle."""
         values = {item.name: getattr(self, item.name) for item in fields(self)}
         arrays = {_MODEL_PREFIX + name: np.asarray(a) for name, a in values.pop("model").items()}
@@ -136,7 +141,7 @@ class Recovery:
         write_archive(path, ARCHIVE_KIND, FORMAT_VERSION, meta, arrays)
 
     @classmethod
-    def load(cls, path: str | PathLike[str]) -> Recovery:
+    def load(cls, path: PathLike) -> Recovery:
         """Read what `save` wrote."""
         meta, arrays = read_archive(path, ARCHIVE_KIND, FORMAT_VERSION)
         values: dict[str, Any] = {**meta, **arrays}
@@ -186,16 +191,9 @@ class Recovery:
         )
 
     def _cells(self, rows: ArrayLike, cols: ArrayLike) -> tuple[Indices, Indices]:
-        checked = []
-        for name, value, size in zip(("rows", "cols"), (rows, cols), self.shape, strict=True):
-            index = np.asarray(value)
-            if index.size and index.dtype.kind not in "iu":
-                raise ValueError(f"{name} must hold integers, not {index.dtype}")
-            outside = index[(index < 0) | (index >= size)]
-            if outside.size:
-                raise ValueError(f"{name} holds {outside[0]}, outside 0 to {size - 1}")
-            checked.append(index.astype(np.intp, copy=False))
-        i, j = np.broadcast_arrays(*checked)
+        i, j = np.broadcast_arrays(
+            index_array("rows", rows, self.shape[0]), index_array("cols", cols, self.shape[1])
+        )
         return i, j
 
     def _scaled(self, values: Array, rows: Any, cols: Any) -> Array:

@@ -7,7 +7,9 @@ from mixnorm.arrays import Array
 FAINT = 0.02  # a factor whose mean holds less than this share of its second moment is dropped
 
 
-def best_basis(second: Array, clear: Array, covariance: Array) -> tuple[Array, Array, Array]:
+def best_basis(
+    second: Array, clear: Array, mean: Array, covariance: Array
+) -> tuple[Array, Array, Array]:
     """(change, inverse, variance) for U <- U @ change and v <- inverse @ v.
 
     `second` is E[u u'] and `clear` E[u] E[u]', averaged over the rows u of U. Afterwards `second`
@@ -17,8 +19,10 @@ def best_basis(second: Array, clear: Array, covariance: Array) -> tuple[Array, A
     values, vectors = np.linalg.eigh(second)
     change, inverse = vectors / np.sqrt(values), (vectors * np.sqrt(values)).T
 
-    clarity, vectors = np.linalg.eigh(change.T @ clear @ change)
-    vectors = vectors[:, clarity > FAINT]
+    # A fading factor is an axis of E[v v'], so dropping it there leaves the others untouched.
+    vectors = np.linalg.eigh(inverse @ (covariance + np.outer(mean, mean)) @ inverse.T)[1]
+    axes = change @ vectors
+    vectors = vectors[:, np.vecdot(axes, clear @ axes, axis=0) > FAINT]
     change, inverse = change @ vectors, vectors.T @ inverse
 
     variance, vectors = np.linalg.eigh(inverse @ covariance @ inverse.T)

@@ -8,6 +8,8 @@ import numpy as np
 
 from mixnorm.arrays import Array
 
+SHARED_UNITS = 1.5  # the largest variance of the columns' log energies that allows a common mean
+
 
 @dataclass(frozen=True, eq=False)
 class Model:
@@ -20,6 +22,7 @@ class Model:
     """
 
     unit: float
+    has_mean: bool  # else `mean` stays zero: columns of very different sizes share no mean
     left: Array  # (d1, k), the posterior mean of U
     blur: Array  # (k, k), the posterior covariance of a typical row of U
     mean: Array  # (k,)
@@ -34,7 +37,16 @@ class Model:
         """No factors: every measurement is noise."""
         none = np.zeros(0)
         scales = np.zeros(2), np.full(2, spread), np.zeros(2)
-        return cls(unit, np.zeros((rows, 0)), np.zeros((0, 0)), none, none, noise, *scales)
+        return cls(
+            unit,
+            spread < SHARED_UNITS,
+            np.zeros((rows, 0)),
+            np.zeros((0, 0)),
+            none,
+            none,
+            noise,
+            *scales,
+        )
 
     @property
     def rank(self) -> int:

@@ -27,7 +27,7 @@ from mixnorm.solvers.monitor import Monitor
 from mixnorm.storage import PathLike
 
 PILOT_ENTRIES = 1 << 25  # of A
-PILOT_RUNS = 100  # of neighbouring columns, which are cheaper to rebuild than scattered ones
+PILOT_RUNS = 100  # of neighbouring columns, spread evenly over the sketch
 DENSE_CELLS = 1 << 24  # the remainder is stored whole, so only for matrices up to this size
 REMAINDER_GAIN = 0.06  # in squared error: what the remainder must promise, to be worth storing
 PILOT, SEARCH, REFIT, DONE = range(4)
@@ -100,10 +100,9 @@ def _pilot(data: ColumnSketch, holdout: Holdout) -> ColumnSketch | None:
         return None
     width = wanted // PILOT_RUNS
     starts = np.linspace(0, columns - width, PILOT_RUNS).astype(int).tolist()
-    A = np.concatenate([data.projections.block(start, start + width, 0) for start in starts])
-    chosen = (np.array(starts)[:, None] + np.arange(width)).ravel()
+    pilot = data.take_columns((np.array(starts)[:, None] + np.arange(width)).ravel())
     held = [holdout.among(data.mask[start : start + width], start) for start in starts]
-    return ColumnSketch(A, data.y[chosen], data.mask[chosen] & ~np.concatenate(held))
+    return pilot.subset(~np.concatenate(held)[pilot.mask])
 
 
 def _cross_validated(

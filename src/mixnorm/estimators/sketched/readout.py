@@ -104,7 +104,9 @@ def _read_columns(block: SketchBlock, readout: Readout) -> tuple[Array, Array, A
     if readout.ridge:
         ridges = _ridges(found, model, readout.ridge, readout.tilt)
         rest, variance, unseen = _remainder(block, found).estimate(ridges, found.freedom[:, 1])
-        own, shared = own * unseen[:, None], shared * unseen
+        # The residual is orthogonal to A_j U, so it mends the factors' error only near L = d1.
+        kept = 1 - (1 - unseen) ** 3
+        own, shared = own * kept[:, None], shared * kept
         outside = np.where(live, variance, outside)
 
     guessed = ~live if readout.varies else np.ones_like(live)

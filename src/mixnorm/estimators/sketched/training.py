@@ -87,6 +87,8 @@ def _sum_columns(block: SketchBlock, model: Model, holdout: Holdout | None) -> S
     determined = np.eye(model.rank) - covariance / (
         found.signal[:, None, None] * np.outer(deviations, deviations)
     )
+    # Uncapped, the smallest column would set the mean alone, and its scale would collapse.
+    votes = 1 / np.maximum(found.signal, np.exp(model.centres[0] - 1))
     scaled = latent * np.exp(-found.logs[:, :1])
     logs = (found.logs - model.centres)[live]
     information = np.column_stack(
@@ -97,8 +99,8 @@ def _sum_columns(block: SketchBlock, model: Model, holdout: Holdout | None) -> S
         descent=pull_back(block, weights),
         moment=(right.T * strength) @ right + np.tensordot(strength, covariance, 1),
         fisher=(right.T * unspent) @ right,
-        weight=np.tensordot(1 / found.signal, determined, 1),
-        latent=(1 / found.signal) @ latent,
+        weight=np.tensordot(votes, determined, 1),
+        latent=votes @ latent,
         scatter=scaled.T @ latent,
         determined=determined.sum(axis=0),
         misfit=found.squares[:, 1] @ np.exp(-found.logs[:, 1]),
@@ -130,6 +132,8 @@ def _update_priors(model: Model, sums: Sums, gain: float) -> tuple[Model, Array]
 
     # The blur is proportional to the noise, so solve for both; the step on U is taken as made.
     freedom = max(sums.freedom[1], 1e-300)
+    # Columns that set their own noise would undo such a forecast, so it counts only for the rest.
+    gain *= (1 - sums.log_freedom[1] / sums.columns) ** 2
     blurred = min(sums.blurred, freedom / 2, sums.misfit / 2)
     misfit = sums.misfit - blurred
     noise = model.noise * max(misfit - gain, 0.2 * misfit) / (freedom - blurred)
@@ -138,7 +142,7 @@ def _update_priors(model: Model, sums: Sums, gain: float) -> tuple[Model, Array]
     spreads = (sums.log_squares - sums.columns * drift**2) / np.maximum(sums.log_freedom, 1e-300)
     updated = replace(
         model,
-        mean=model.mean + deviations * shift,
+        mean=model.mean + deviations * shift * model.has_mean,
         noise=noise,
         spent=np.array([sums.freedom[0], sums.blurred]) / sums.freedom.sum(),
         centres=model.centres + drift,
@@ -218,7 +222,9 @@ def _normalise(
     model: Model, covariance: Array, left: Array, blur: RowCovariance, geometry: Geometry
 ) -> tuple[Model, Array]:
     second = (left.T @ left + blur.combined(np.ones(len(left)))) / len(left)
-    change, inverse, variance = best_basis(second, (left.T * geometry.shares) @ left, covariance)
+    change, inverse, variance = best_basis(
+        second, (left.T * geometry.shares) @ left, model.mean, covariance
+    )
     normalised = replace(
         model,
         left=geometry.unrotate(left @ change),
