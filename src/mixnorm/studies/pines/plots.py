@@ -12,8 +12,8 @@ from mixnorm.studies.pines.summaries import COLOUR_BANDS
 _NAMES = {
     "truth": "Truth",
     "recover": "mn.recover",
-    "mixed norm": "Mixed norm (the paper)",
-    "mean spectrum": "Mean spectrum",
+    "mixed norm": "Mixed-norm estimator",
+    "mean spectrum": "Mean spectrum (baseline)",
 }
 _PIXEL_NAMES = {10: "an easy pixel", 50: "a typical pixel", 99: "a hard pixel"}
 _CREDIT = (
@@ -23,8 +23,8 @@ _CREDIT = (
 
 
 def draw_pines(scores: pd.DataFrame, pixels: pd.DataFrame, spectra: pd.DataFrame) -> Figure:
-    figure = Figure(figsize=(12, 7.3), layout="constrained")
-    top, bottom = figure.subfigures(2, 1, squeeze=False, height_ratios=[1.4, 1]).flat
+    figure = Figure(figsize=(12, 7.1), layout="constrained")
+    top, bottom = figure.subfigures(2, 1, squeeze=False, height_ratios=[1.3, 1]).flat
     bands, kept = scores.loc[0, ["bands", "per_column"]]
     errors = scores.set_index("method")["error"]
 
@@ -46,11 +46,11 @@ def draw_pines(scores: pd.DataFrame, pixels: pd.DataFrame, spectra: pd.DataFrame
         ax.set_title(f"{letter}: {_PIXEL_NAMES[percentile]}", loc="left", fontsize=11)
         _mark(images["truth"], letter, row, col)
     panels[0].set_ylabel("sensor counts")
-    panels[0].legend(fontsize=10)
+    panels[0].legend(fontsize=9, borderaxespad=0)
 
     finding = (
-        f"A hyperspectral image from {kept / bands:.0%} of its data, "
-        f"to {errors['recover']:.1%} error"
+        f"A hyperspectral image recovered from a sketch {kept / bands:.0%} of its size, "
+        f"with {errors['recover']:.1%} error"
     )
     percentiles = ", ".join(map(str, spectra["percentile"].unique()))
     caption = (
