@@ -83,6 +83,7 @@ def _described(observed: Observed) -> Summary:
     )
     reading = [holds, *observed.notes]
     summary = Summary(observed.path, observed.layout, observed.shape, observed.values.size, reading)
+    summary.caveats += observed.warnings
     for axis, side in enumerate(("row", "column")):
         empty = np.flatnonzero(observed.empty[axis])
         summary.without_data[side] = empty.size, observed.names(axis, empty[:NAMED_AT_MOST])

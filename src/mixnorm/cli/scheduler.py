@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -22,7 +23,8 @@ def connected(address: str | None) -> Iterator[Any]:
     except ImportError as error:
         raise OSError("--scheduler needs the `distributed` package: the `cluster` extra") from error
     try:
-        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+        asyncio.run(asyncio.wait_for(_greet(address), CONNECT_SECONDS))
+        client = Client(address, timeout=CONNECT_SECONDS)
     except OSError as error:
         raise OSError(
             f"no Dask scheduler answered at {address} within {CONNECT_SECONDS} s"
@@ -31,3 +33,12 @@ def connected(address: str | None) -> Iterator[Any]:
         raise ValueError(f"--scheduler {address!r} is not an address: {error}") from error
     with client:
         yield client
+
+
+async def _greet(address: str) -> None:
+    """Despite its timeout, a Client waits for ever on a port that accepts and says nothing."""
+    from distributed import Security
+    from distributed.comm import connect
+
+    comm = await connect(address, **Security().get_connection_args("client"))
+    await comm.close()

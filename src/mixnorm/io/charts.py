@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 from itertools import cycle
@@ -45,7 +45,7 @@ class Axis:
 
 
 def line_chart(
-    series: dict[str, Points],
+    series: Mapping[str, Points],
     x_label: str,
     y_label: str,
     level: tuple[str, float] | None = None,

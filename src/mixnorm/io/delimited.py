@@ -55,8 +55,8 @@ def read_text(path: Path, encoding: str) -> Sheet:
     if re.search("[\r\n]", last_cell) and not content.endswith(b'"'):
         raise ValueError(f"{sheet.place(last)}: a quotation mark opens and is never closed")
     # The parser gives a blank line and a line of bare separators alike, but only one is a row.
-    if (blank := sheet.blank_rows()).size:
-        lines = content.splitlines()
+    if (blank := sheet.blank_rows).size:
+        lines = (content + b"\n").splitlines()
         for row, number in zip(blank.tolist(), sheet.line_numbers(blank), strict=True):
             if not lines[number - 1]:
                 uneven[row] = []

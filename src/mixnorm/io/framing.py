@@ -23,8 +23,7 @@ _SAMPLED_CELLS = 20_000
 
 def find_table(sheet: Sheet, options: ReadOptions) -> Table:
     numerals = Numerals(options.decimal or sheet.decimal or _decimal_mark(sheet), options.missing)
-    blank = sheet.blank_rows()
-    rows = np.delete(np.arange(sheet.cells.num_rows), blank)
+    rows = sheet.filled_rows()
     if not rows.size:
         raise ValueError(f"{sheet.path} is empty")
     top = find_top(sheet, rows, numerals, options.header)
@@ -38,14 +37,6 @@ def find_table(sheet: Sheet, options: ReadOptions) -> Table:
 
     names = _names(sheet, top, rows)
     rows = without_uneven_lines(sheet, rows, top.header is not None)
-    _, kinds = (
-        numerals.parse_columns(take_rows(sheet.cells, rows[:20])) if blank.size else (0, None)
-    )
-    if kinds is not None and not (kinds == Kind.WORD).any() and len(names) > 4:
-        # Where rows have no labels their position is all they have, so an empty one is a row too.
-        inner = blank[(blank > rows[0]) & (blank < rows[-1])]
-        rows = np.union1d(rows, np.setdiff1d(inner, list(sheet.uneven)).astype(np.intp))
-
     notes = [*sheet.notes, _describe(sheet, numerals, top)]
     for skipped, where in ((above[above != top.header], "above"), (below, "below")):
         if skipped.size:

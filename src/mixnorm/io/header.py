@@ -9,14 +9,14 @@ import numpy as np
 
 from mixnorm.arrays import Array
 from mixnorm.io.cells import Indices, flatten, take_rows
-from mixnorm.io.numerals import Kind, Kinds, Numerals, mostly_numeric
+from mixnorm.io.numerals import Kind, Kinds, Numerals, is_whole, mostly_numeric
 from mixnorm.io.sheet import Sheet
 from mixnorm.io.table import name_key
 
 _SAMPLED_ROWS = 500
 _SAMPLED_COLUMNS = 200
 _CORNER_NAMES = re.compile(
-    r"(.*(id|name|code|label))|index|row|user|item|site|station|sample|subject|country|region|"
+    r"|(.{0,12}(name|code|label))|(|row|user|item|site|sample|subject|patient|gene)id|index|row|user|item|site|station|sample|subject|country|region|"
     r"state|city|date|time|year|gene|product|sensor"
 )
 COMMENT = re.compile(r"\s*(#|```|~~~|sep=|%|//)")
@@ -52,14 +52,18 @@ def find_top(sheet: Sheet, rows: Indices, numerals: Numerals, has_header: bool |
     above = int(surely_data.argmax()) if surely_data.any() else rows.size
     naming = (words > numbers) & ((2 * filled > used.sum()) | (2 * words > numeric.sum()))
     naming &= ~(title & (filled < used.sum() - 1)) & ~(title & (filled == 1) & (used.sum() > 1))
+    if not numeric.any() and has_header is None:
+        has_header = True
     if has_header is not False and naming[:above].any():
         header = int(np.argmax(np.where(naming, filled - 0.5 * comment, -1)[:above]))
     else:
-        header = int(title.argmin())
+        # Above a header of numbers may stand group names, which have none.
+        header = first_row = int(title.argmin())
         if has_header is None:
-            has_header = _numbers_name_columns(values[header:], kinds[header:], text[header, 0])
+            header = int(((numbers > 0) & ~title).argmax())
+            has_header = _numbers_name_columns(values[header:], kinds[header:], text[header])
         if not has_header:
-            return Top(None, int(rows[header]))
+            return Top(None, int(rows[first_row]))
 
     first = header + 1
     while first < min(rows.size, header + 3) and _is_subheading(kinds[first], text[first], numeric):
@@ -76,34 +80,48 @@ def _is_subheading(kinds: Kinds, text: Array, numeric: Array) -> bool:
     unlabelled = all(name_key(cell) in ("", "unit", "units") for cell in text[~numeric])
     with_digits = sum(bool(re.match(r"\W*\d", cell)) for cell in text[numeric])
     all_words = written > 1 and np.count_nonzero(below_numbers == Kind.WORD) * 2 > numeric.sum()
-    return not with_digits and (all_words or (unlabelled and (written > 1 or not numeric.all())))
+    return not with_digits and bool(
+        all_words or (unlabelled and (written > 1 or not numeric.all()))
+    )
 
 
-def _numbers_name_columns(values: Array, kinds: Kinds, corner: str) -> bool:
+def _numbers_name_columns(values: Array, kinds: Kinds, top: Array) -> bool:
     """Whether the first row is a header although it holds numbers: years, wavelengths, ids."""
     if len(values) < 2:
         return False
     numeric = mostly_numeric(kinds[1:].T)
-    if not numeric.any():
-        return bool((kinds[0] == Kind.WORD).any())
-    below_corner = values[1:, 0]
-    labelled = not numeric[0]
-    if kinds[0, 0] in (Kind.EMPTY, Kind.WORD) and (np.diff(below_corner) > 0).all():
-        labelled, numeric[0] = True, False  # a row counter under an empty or named corner
+    if kinds[0, 0] in (Kind.EMPTY, Kind.WORD) and _counts_rows(values[1:, 0], top[0]):
+        numeric[0] = False
+    corners = top[~numeric & (kinds[1:] >= Kind.WORD).any(axis=0)]  # above the columns of labels
+    numeric &= kinds[0] != Kind.WORD  # a named column among numbered ones
     names, data = values[0, numeric], values[1:, numeric]
     if names.size < 2 or np.isnan(names).any() or np.unique(names).size < names.size:
         return False
-    if labelled and (kinds[0, 0] == Kind.EMPTY or _CORNER_NAMES.fullmatch(name_key(corner))):
+    if corners.size and _CORNER_NAMES.fullmatch(name_key(corners[0])):
         return True
 
     steps = np.diff(names)
     ordered = (steps > 0).all() or (steps < 0).all()
     low, high = np.nanmin(data, axis=0), np.nanmax(data, axis=0)
     far = np.mean((names > 2 * high - low) | (names < 2 * low - high)) >= 0.8 and len(data) > 3
-    if far and (ordered or (names == np.round(names)).all()):
+    if far and (ordered or is_whole(names)):
         return True
-    even = names.size >= 4 and np.allclose(steps, steps[0])
-    if not labelled:
-        return bool(even and names[0] == 0 and steps[0] == 1)  # as pandas numbers its columns
+    even = np.allclose(steps, steps[0])
+    if even and names.size >= 3 and _are_years(names) and not _are_years(data):
+        return True
+    if (names == np.arange(names.size)).all():  # as pandas numbers its columns
+        return names.size >= 4 or not is_whole(data[:, :2])
     others_ordered = np.mean(~(np.diff(data, axis=1) * steps[0] < 0).any(axis=1)) > 0.5
-    return bool(even or (ordered and names.size >= 8 and not others_ordered))
+    stands_out = (even and names.size >= 4) or (ordered and names.size >= 8 and not others_ordered)
+    return bool(corners.size and stands_out)
+
+
+def _counts_rows(below: Array, corner: str) -> bool:
+    if not corner.strip():
+        return below[0] in (0, 1) and bool((np.diff(below) == 1).all())
+    is_named = _CORNER_NAMES.fullmatch(name_key(corner)) is not None
+    return is_named or (is_whole(below) and bool((np.diff(below) > 0).all()))
+
+
+def _are_years(values: Array) -> bool:
+    return is_whole(values) and not ((values < 1800) | (values > 2200)).any()

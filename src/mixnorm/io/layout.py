@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 
 from mixnorm.io.cells import as_text
 from mixnorm.io.messages import listing
-from mixnorm.io.numerals import Kind, mostly_numeric
+from mixnorm.io.numerals import Kind, is_whole, mostly_numeric
 from mixnorm.io.options import ReadOptions
-from mixnorm.io.roles import is_counter, is_id, is_timestamp, is_whole
+from mixnorm.io.roles import is_counter, is_id, is_timestamp
 from mixnorm.io.table import Table, name_key
 
 _ROW_NAME = re.compile(r"(row|user|customer|reviewer)(id|idx|index|name)?|i|uid")

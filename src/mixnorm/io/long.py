@@ -12,11 +12,11 @@ from mixnorm.io.observed import Observed, merged_cells
 from mixnorm.io.table import Table
 
 
-def id_keys(ids: Cells) -> pa.Array:
+def id_keys(ids: Cells, form: str = "NFD") -> pa.Array:
     """What makes two ids the same: their text, apart from padding and how accents are encoded."""
     keys = whole_array(pc.utf8_trim_whitespace(as_text(ids)))
     is_ascii = pc.all(pc.string_is_ascii(keys)).as_py()
-    return keys if is_ascii else pc.utf8_normalize(keys, "NFD")
+    return keys if is_ascii else pc.utf8_normalize(keys, form)
 
 
 def distinct_ids(table: Table, column: int) -> tuple[Indices, pa.Array]:
@@ -44,7 +44,7 @@ def _numbered(table: Table, column: int) -> tuple[Indices, pa.Array]:
             [("length", "ascending"), ("key", "ascending")],
         )
     )
-    rank, first_spelling = np.empty((2, len(keys)), np.intp)
+    rank, first_spelling = np.empty((2, len(keys)), np.int32)
     rank[order] = np.arange(len(keys))
     first_spelling[merged[::-1]] = np.arange(len(merged))[::-1]
     labels = spellings.take(first_spelling[order])
@@ -62,10 +62,10 @@ def read_long(table: Table, columns: tuple[int, int, int]) -> Observed:
     notes = [*table.notes, "row ids in column {}, column ids in {}, values in {}".format(*roles)]
     if ignored := [table.label(j) for j in range(len(table.names)) if j not in columns]:
         notes.append(f"columns ignored: {listing(ignored)}")
+    warnings = [note for labels in (row_labels, column_labels) if (note := _lookalikes(labels))]
     if repeated.size:
         first = row_labels[rows[repeated[0]]], column_labels[cols[repeated[0]]]
-        notes.append(repeats_note(repeated.size, *map(quoted, first)))
-    notes += [note for labels in (row_labels, column_labels) if (note := _lookalikes(labels))]
+        warnings.append(repeats_note(repeated.size, *map(quoted, first)))
     return Observed(
         path=table.path,
         layout="long",
@@ -76,6 +76,7 @@ def read_long(table: Table, columns: tuple[int, int, int]) -> Observed:
         row_labels=row_labels,
         column_labels=column_labels,
         notes=tuple(notes),
+        warnings=tuple(warnings),
         table=table,
         source_columns=columns,
         sparse=True,
@@ -89,8 +90,8 @@ def repeats_note(count: int, row: object, column: object) -> str:
 
 
 def _lookalikes(labels: pa.Array) -> str | None:
-    """Ids that differ only in case or a final full stop are distinct, but may be a slip."""
-    folded = pc.ascii_rtrim(pc.utf8_lower(as_text(labels)), ".")
+    """Ids that differ only in case, width or a final full stop are distinct, but may be a slip."""
+    folded = pc.ascii_rtrim(pc.utf8_lower(id_keys(labels, "NFKD")), ".")
     codes = to_numpy(folded.dictionary_encode().indices)
     counts = np.bincount(codes)
     if counts.max() == 1:

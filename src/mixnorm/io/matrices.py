@@ -13,6 +13,7 @@ import numpy as np
 
 from mixnorm.io import limits
 from mixnorm.io.formats import Format, input_format
+from mixnorm.io.matrix_market import read_matrix_market
 from mixnorm.io.messages import listing, parsing
 
 _NUMERIC_CLASSES = re.compile(r"double|single|u?int\d+|logical|sparse")  # as MATLAB names them
@@ -27,12 +28,13 @@ def open_matrix(path: Path, variable: str | None) -> tuple[Any, str | None]:
 
     A sparse matrix comes in coordinate form.
     """
+    matrix: Any
     match input_format(path):
         case Format.NPY:
             with parsing(path, "a .npy file of numbers"):
                 matrix, variable = np.lib.format.open_memmap(path, mode="r"), None
         case Format.MATRIX_MARKET:
-            matrix, variable = _read_matrix_market(path), None
+            matrix, variable = read_matrix_market(path), None
         case Format.ZARR:
             matrix, variable = _open_zarr(path, variable)
         case _:
@@ -139,25 +141,3 @@ def _read_scipy_sparse(path: Path) -> Any:
         if hasattr(matrix, "check_format"):
             matrix.check_format()  # SciPy's compiled code trusts the indices
     return matrix
-
-
-def _read_matrix_market(path: Path) -> Any:
-    from scipy.io import mminfo, mmread
-
-    kind = "a Matrix Market file"
-    with parsing(path, kind):
-        height, width, promised, _, field, _ = mminfo(path)
-    limits.require_within(path, promised, limits.CELLS, "entries")
-    limits.require_within(path, max(height, width), limits.SIDE, "rows or columns")
-    if field == "pattern":
-        raise ValueError(f"{path} is a Matrix Market pattern: it has positions but no values")
-    try:
-        with parsing(path, kind):
-            return mmread(path)
-    except ValueError as error:
-        if short := re.search(r"Expected another (\d+) lines", str(error)):
-            raise ValueError(
-                f"{path} is cut short: its size line promises {promised} entries, and it ends "
-                f"after {promised - int(short[1])}"
-            ) from error
-        raise

@@ -28,9 +28,10 @@ _TRIAL_CELLS = 200
 class Kind(IntEnum):
     EMPTY = 0
     MISSING = 1  # a word or number that marks a hole
-    MARK = 2  # infinity, a spreadsheet error, punctuation: no number, yet no sign of a text column
-    WORD = 3
-    NUMBER = 4  # NUMBER + 1 + i is a number that carries SYMBOLS[i]
+    MARK = 2  # punctuation alone: no number, yet no sign of a text column
+    FAULT = 3  # infinity, a spreadsheet error, a number with the other decimal mark
+    WORD = 4
+    NUMBER = 5  # NUMBER + 1 + i is a number that carries SYMBOLS[i]
 
 
 def _plain(decimal: str) -> str:
@@ -87,7 +88,7 @@ class Numerals:
             values = np.array(to_numpy(cells), dtype=float)
             kinds = np.where(np.isnan(values), np.uint8(Kind.EMPTY), np.uint8(Kind.NUMBER))
             infinite = np.isinf(values)
-            values[infinite], kinds[infinite] = np.nan, Kind.MARK
+            values[infinite], kinds[infinite] = np.nan, Kind.FAULT
         else:
             values, kinds = self._parse_text(as_text(cells))
         if self.missing:
@@ -137,7 +138,8 @@ class Numerals:
     def _odd(self, text: pa.Array) -> tuple[Array, Kinds]:
         text = pc.utf8_trim_whitespace(text)
         values, kinds = np.full(len(text), np.nan), np.full(len(text), Kind.WORD, np.uint8)
-        kinds[matches(text, r"(?i)[^\pL\pN]+|[-+]?inf(?:inity)?|#[A-Z][A-Z/0]+[!?]")] = Kind.MARK
+        kinds[matches(text, r"[^\pL\pN]+")] = Kind.MARK
+        kinds[matches(text, r"(?i)[-+]?inf(?:inity)?|#[A-Z][A-Z/0]+[!?]")] = Kind.FAULT
 
         maybe = np.flatnonzero(matches(text, r"[^\pL]*\d[^\pL]*(?:[eE][-+\x{2212}]?\d+)?"))
         written = text.take(maybe)
@@ -145,10 +147,11 @@ class Numerals:
         valid = matches(bare, numeral_pattern(self.decimal))
         ungrouped = pc.replace_substring_regex(bare, _grouping(self.decimal), "")
         values[maybe] = self._convert(ungrouped, valid)
+        kinds[maybe[matches(bare, "|".join(map(numeral_pattern, ".,")))]] = Kind.FAULT
         kinds[maybe[valid]] = Kind.NUMBER
         for code, symbol in enumerate(SYMBOLS, start=Kind.NUMBER + 1):
             kinds[maybe[valid & to_numpy(pc.match_substring(written, symbol))]] = code
-        kinds[np.isinf(values)] = Kind.MARK
+        kinds[np.isinf(values)] = Kind.FAULT
 
         words = [*MISSING_WORDS, *(word.strip().lower() for word in self.missing)]
         kinds[to_numpy(pc.is_in(pc.utf8_lower(text), pa.array(words)))] = Kind.MISSING
@@ -161,6 +164,11 @@ def mostly_numeric(kinds: Kinds) -> NDArray[np.bool_]:
     """For each column of a (columns, rows) array: whether words do not outnumber numbers."""
     numbers = np.count_nonzero(kinds >= Kind.NUMBER, axis=-1)
     return np.asarray((numbers > 0) & (numbers >= np.count_nonzero(kinds == Kind.WORD, axis=-1)))
+
+
+def is_whole(values: Array) -> bool:
+    """Whether every number that is there is an integer."""
+    return not (np.abs(values - np.round(values)) > 0).any()
 
 
 def affixes(cell: str) -> tuple[str, str]:

@@ -31,6 +31,7 @@ class Observed:
     row_labels: pa.Array | None = None  # None: known by position, from 1
     column_labels: pa.Array | None = None
     notes: tuple[str, ...] = ()  # how the file was read
+    warnings: tuple[str, ...] = ()  # what its author may not have meant
 
     table: Table | None = None
     source_columns: tuple[int, ...] = ()  # of the table: the modelled ones, or id, id and value
@@ -97,27 +98,37 @@ def merged_cells(
     rows: Indices, cols: Indices, values: Array, width: int
 ) -> tuple[Indices, Indices, Array, Indices]:
     """Listed cells sorted, NaNs dropped and repeats averaged; and which of them were repeats."""
-    keys = rows.astype(np.int64) * width + cols
+    shift = width.bit_length()
+    keys = np.left_shift(rows, shift, dtype=np.int64)
+    keys |= cols
     if (holes := np.isnan(values)).any():
         keys, values = keys[~holes], values[~holes]
     repeated = np.empty(0, np.intp)
     if not (keys[1:] > keys[:-1]).all():
         keys, order = _sorted(keys)
         values = values[order]
-        if not (new := keys[1:] != keys[:-1]).all():
-            starts = np.flatnonzero(np.concatenate([[True], new]))
-            counts = np.diff(starts, append=keys.size)
-            keys, values = keys[starts], np.add.reduceat(values, starts) / counts
-            repeated = np.flatnonzero(counts > 1)
-    return *np.divmod(keys, width), values, repeated
+        again = np.flatnonzero(keys[1:] == keys[:-1]) + 1
+        if again.size:
+            repeated, group, extra = np.unique(
+                again - np.arange(1, again.size + 1), return_inverse=True, return_counts=True
+            )
+            sums = np.bincount(group, values[again])
+            keys, values = np.delete(keys, again), np.delete(values, again)
+            values[repeated] = (values[repeated] + sums) / (1 + extra)
+    return keys >> shift, keys & ((1 << shift) - 1), values, repeated
 
 
 def _sorted(keys: Indices) -> tuple[Indices, Indices]:
+    """The keys in order, which may overwrite them, and where each came from."""
     bits = keys.size.bit_length()
     if int(keys.max()).bit_length() + bits > 63:
         order = np.argsort(keys, kind="stable")
         return keys[order], order
     # Sorting numbers that carry their position in their low bits is far quicker than argsort.
-    packed = (keys << bits) | np.arange(keys.size)
-    packed.sort()
-    return packed >> bits, packed & ((1 << bits) - 1)
+    order = np.arange(keys.size)
+    keys <<= bits
+    keys |= order
+    keys.sort()
+    np.bitwise_and(keys, (1 << bits) - 1, out=order)
+    keys >>= bits
+    return keys, order

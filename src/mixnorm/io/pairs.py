@@ -78,7 +78,7 @@ def _named_columns(names: list[str], observed: Observed) -> tuple[int, ...] | No
 
 def _find_pairs(sheet: Sheet, observed: Observed) -> Table:
     """With no numbers to set a header apart, one is known only by its names."""
-    rows = np.delete(np.arange(sheet.cells.num_rows), sheet.blank_rows())
+    rows = sheet.filled_rows()
     names = [""] * sheet.cells.num_columns
     top = [sheet.fields(row) for row in rows[:_SEARCHED_ROWS]]
     header = next((k for k, fields in enumerate(top) if _is_header(fields, observed)), None)

@@ -55,13 +55,18 @@ def _read_matrix(path: Path, options: ReadOptions) -> Observed:
         raise ValueError(f"{path} holds a bare matrix: --columns and --exclude are for tables")
     matrix, variable = open_matrix(path, options.variable)
     notes = [f"variable {variable!r}"] if variable else []
+    warnings = []
     codes, _ = Numerals().parse(pa.array(options.missing, pa.string()))
     if sparse := is_sparse(matrix):
         listed = np.where(np.isin(matrix.data, codes), np.nan, matrix.data)
-        rows, cols, values, repeated = merged_cells(matrix.row, matrix.col, listed, matrix.shape[1])
+        rows, cols, values, repeated = merged_cells(
+            matrix.row, matrix.col, listed, int(matrix.shape[1])
+        )
         notes.append("sparse: a stored entry is observed, even a zero, and any other is a hole")
         if repeated.size:
-            notes.append(repeats_note(repeated.size, rows[repeated[0]] + 1, cols[repeated[0]] + 1))
+            warnings.append(
+                repeats_note(repeated.size, rows[repeated[0]] + 1, cols[repeated[0]] + 1)
+            )
     else:
         limits.require_within(path, matrix.shape[0] * matrix.shape[1], limits.CELLS, "cells")
         dense = np.array(matrix[:, :], dtype=float)
@@ -87,6 +92,7 @@ def _read_matrix(path: Path, options: ReadOptions) -> Observed:
         cols=cols,
         values=values,
         notes=tuple(notes),
+        warnings=tuple(warnings),
         variable=variable,
         sparse=sparse,
     )

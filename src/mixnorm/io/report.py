@@ -103,9 +103,9 @@ def _holdout(found: Recovery) -> str:
 
 
 def _spectrum(found: Recovery) -> str:
-    values = found.spectrum if found.rank else []
+    values = found.spectrum.tolist() if found.rank else []
     # What lies below this is rounding, and would stretch a logarithmic axis.
-    points = [(k, float(s)) for k, s in enumerate(values, start=1) if s > 1e-9 * values[0]]
+    points = [(k, s) for k, s in enumerate(values, start=1) if s > 1e-9 * values[0]]
     if not points:
         return "<p>The estimate has no low-rank part.</p>"
     return (

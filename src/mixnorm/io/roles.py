@@ -9,19 +9,17 @@ import numpy as np
 from mixnorm.arrays import Array
 from mixnorm.io.cells import as_text, matches
 from mixnorm.io.framing import SUMMARY_NAMES
+from mixnorm.io.numerals import is_whole
 from mixnorm.io.table import Table, name_key
 
 _ID_NAME = re.compile(
-    r"(?i:(.*[\W_])?(id|uuid|key|zip|zipcode|postcode)|id[\W_].*|index|idx|no\.?|nr\.?|#|row|"
-    r"unnamed: \d+|(user|item|movie|sample|patient|subject|customer|row)id)|.*[a-z](Id|ID)"
+    r"(?i:(.*[\W_])?(id|zip|zipcode|postcode)|id[\W_].*|"
+    r"(user|item|movie|sample|patient|subject|customer|row)id)|.*[a-z](Id|ID)"
 )
+# These also name measurements (NO is a gas), so they mark an id only if no value repeats.
+_SERIAL_NAME = re.compile(r"(?i:index|idx|key|no\.?|nr\.?|#|row|unnamed: \d+)")
 _TIME_NAME = re.compile(r"(unix)?timestamp|unixtime|epoch|date|datetime")
 _SAMPLED_ROWS = 1000
-
-
-def is_whole(values: Array) -> bool:
-    """Whether every number that is there is an integer."""
-    return not (np.abs(values - np.round(values)) > 0).any()
 
 
 def is_counter(values: Array) -> bool:
@@ -42,8 +40,11 @@ def is_id(table: Table, column: int, values: Array) -> bool:
         return True
     if not is_whole(values[:_SAMPLED_ROWS]):
         return False
+    name = table.names[column]
+    if _SERIAL_NAME.fullmatch(name) and np.unique(values).size == values.size:
+        return not np.isnan(values).any()
     text = as_text(table.body.column(column)[:_SAMPLED_ROWS])
-    return bool(_ID_NAME.fullmatch(table.names[column]) or matches(text, r"\s*0\d+\s*").any())
+    return bool(_ID_NAME.fullmatch(name) or matches(text, r"\s*0\d+\s*").any())
 
 
 def reason_not_to_model(table: Table, column: int, values: Array) -> str | None:

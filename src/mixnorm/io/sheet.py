@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mixnorm.io.cells import Indices, flatten, to_numpy
+
+UNCALCULATED = "#UNCALCULATED!"  # stands for a formula whose result the workbook does not hold
 
 
 @dataclass(frozen=True)
@@ -52,12 +55,17 @@ class Sheet:
     def fields(self, row: int) -> list[str]:
         return list(flatten(self.cells.slice(row, 1)).to_pylist())
 
+    @cached_property
     def blank_rows(self) -> Indices:
         """The rows that hold nothing but spaces."""
-        rows = np.arange(self.cells.num_rows)
-        for column in self.cells.columns:
-            cells = column if rows.size == len(column) else column.take(rows)
-            rows = rows[to_numpy(pc.binary_length(pc.ascii_trim_whitespace(cells))) == 0]
+        # One quick comparison leaves only the rows that begin with a space or with nothing.
+        rows = np.flatnonzero(to_numpy(pc.less(self.cells.column(0), "!")))
+        for column in range(self.cells.num_columns):
             if not rows.size:
                 break
+            cells = pc.ascii_trim_whitespace(self.cells.column(column).take(rows))
+            rows = rows[to_numpy(pc.binary_length(cells)) == 0]
         return rows
+
+    def filled_rows(self) -> Indices:
+        return np.delete(np.arange(self.cells.num_rows), self.blank_rows)

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
 from mixnorm.arrays import Array
-from mixnorm.io.cells import Indices, as_text
+from mixnorm.io.cells import Indices, as_text, take_rows
 from mixnorm.io.messages import listing, quoted
 from mixnorm.io.numerals import Kind, Kinds, Numerals
-from mixnorm.io.sheet import Sheet
+from mixnorm.io.sheet import UNCALCULATED, Sheet
 
 
 def name_key(name: str) -> str:
@@ -52,6 +52,12 @@ class Table:
         name = f" ({quoted(self.names[column])})" if self.names[column] else ""
         return f"{line}, column {column + 1}{name}"
 
+    def with_rows(self, rows: Indices, *notes: str) -> Table:
+        """The table made of these rows of its sheet."""
+        assert self.sheet is not None
+        body = take_rows(self.sheet.cells, rows)
+        return replace(self, body=body, rows=rows, notes=self.notes + notes)
+
     def find_columns(self, option: str, wanted: Sequence[str]) -> list[int]:
         """Columns by name, by position from 1, or as `first:last`. A name may hold a comma."""
         found: list[int] = []
@@ -81,8 +87,10 @@ class Table:
 
     def require_numbers(self, columns: Sequence[int], kinds: Kinds) -> None:
         """Refuse the first cell that is neither a hole nor a number like the rest of its column."""
-        bad = (kinds == Kind.MARK) | (kinds == Kind.WORD)
-        for k in np.flatnonzero(kinds.max(axis=1) > Kind.NUMBER):  # 5% among 0.05s, $ among €
+        bad = (kinds > Kind.MISSING) & (kinds < Kind.NUMBER)
+        for k in np.flatnonzero(
+            kinds.max(axis=1) > Kind.NUMBER
+        ).tolist():  # 5% among 0.05s, $ among €
             numeric = kinds[k] >= Kind.NUMBER
             bad[k] |= numeric & (kinds[k] != np.bincount(kinds[k][numeric]).argmax())
         if not bad.any():
@@ -92,10 +100,14 @@ class Table:
         text = self.text(row, columns[k]).strip()
         if kinds[k, row] >= Kind.NUMBER:
             problem = "is not in the same unit as the rest of its column. Correct it"
+        elif text == UNCALCULATED:
+            problem = (
+                "is a formula with no saved result. Open the file in a spreadsheet and save it"
+            )
         else:
             problem = (
                 f"is not a {'finite ' * ('inf' in text.lower())}number. Correct it, empty the "
-                "cell, or name it as a hole with --missing"
+                "cell, name it as a hole with --missing, or pass the column through with --exclude"
             )
         others = np.count_nonzero(bad) - 1
         raise ValueError(

@@ -8,28 +8,73 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mixnorm.io.cells import as_text, whole_array
+from mixnorm.arrays import Array
+from mixnorm.io.cells import as_text, matches, whole_array
 from mixnorm.io.messages import listing
-from mixnorm.io.numerals import Kind, mostly_numeric
+from mixnorm.io.numerals import Kind, Kinds, mostly_numeric
 from mixnorm.io.observed import Observed, observed_cells
 from mixnorm.io.options import ReadOptions
 from mixnorm.io.roles import reason_not_to_model
 from mixnorm.io.table import Table
 
+_SAMPLED_ROWS = 1000
+
 
 def read_wide(table: Table, options: ReadOptions) -> Observed:
     values, kinds = table.numerals.parse_columns(table.body)
+    modelled, passed = _sort_columns(table, options, values, kinds)
+    naming = [j for kind in ("text", "id", "row counter", "time") for j in passed.get(kind, ())]
+    naming = naming or [j for j in passed.get("as asked", ()) if not mostly_numeric(kinds[j])]
+    if (revised := _revised_rows(table, passed.get("text", []), bool(naming))) is not None:
+        return read_wide(revised, options)
+
+    table.require_numbers(modelled, kinds[modelled])
+    highest = kinds.max(axis=1)[modelled]
+    if not (highest >= Kind.NUMBER).any():
+        raise ValueError(
+            f"{table.path}: found no column of numbers to complete. If there is one, name it "
+            "with --columns, and any cell that stands in the way will be named."
+        )
+    labels = [table.label(j) for j in modelled]
+    notes = [*table.notes, f"modelled: {listing(labels)}"]
+    notes += [
+        f"passed through ({reason}): {listing([table.label(j) for j in columns])}"
+        for reason, columns in passed.items()
+    ]
+    unfilled = [table.label(j) for j in passed.get("text", ()) if _holds_quantities(table, j)]
+    rows, cols, seen = observed_cells(np.ascontiguousarray(values[modelled].T))
+    return Observed(
+        path=table.path,
+        layout="wide",
+        shape=(table.body.num_rows, len(modelled)),
+        rows=rows,
+        cols=cols,
+        values=seen,
+        row_labels=_row_labels(table, sorted(naming)) if naming else None,
+        column_labels=pa.array(map(str, labels)) if table.has_header else None,
+        notes=tuple(notes),
+        warnings=(f"numbers with units are text, and were not filled: {listing(unfilled)}",)
+        * bool(unfilled),
+        table=table,
+        source_columns=tuple(modelled),
+        symbol_columns=tuple(np.flatnonzero(highest > Kind.NUMBER).tolist()),
+    )
+
+
+def _sort_columns(
+    table: Table, options: ReadOptions, values: Array, kinds: Kinds
+) -> tuple[list[int], dict[str, list[int]]]:
+    """The columns to model, and those to pass through under the reason why."""
     chosen = set(table.find_columns("--columns", options.columns))
     excluded = set(table.find_columns("--exclude", options.exclude))
     numeric, highest = mostly_numeric(kinds), kinds.max(axis=1)
     with_data = np.flatnonzero(highest > Kind.MISSING)
-
     modelled: list[int] = []
     passed: dict[str, list[int]] = defaultdict(list)
     for column, name in enumerate(table.names):
         if column in excluded or (chosen and column not in chosen):
             reason: str | None = "as asked"
-        elif chosen:
+        elif chosen or highest[column] == Kind.FAULT:
             reason = None
         elif numeric[column]:
             reason = reason_not_to_model(table, column, values[column])
@@ -40,41 +85,40 @@ def read_wide(table: Table, options: ReadOptions) -> Observed:
         else:
             continue  # a margin, or a separator that trails each line
         (modelled if reason is None else passed[reason]).append(column)
+    return modelled, passed
 
-    table.require_numbers(modelled, kinds[modelled])
-    if not numeric[modelled].any():
-        raise ValueError(
-            f"{table.path}: found no column of numbers to complete. If there is one, name it "
-            "with --columns, and any cell that stands in the way will be named."
-        )
-    notes = [*table.notes, f"modelled: {listing([table.label(j) for j in modelled])}"]
-    notes += [
-        f"passed through ({reason}): {listing([table.label(j) for j in columns])}"
-        for reason, columns in passed.items()
-    ]
-    naming = [j for kind in ("text", "id", "row counter", "time") for j in passed.get(kind, ())]
-    naming = naming or [j for j in passed.get("as asked", ()) if not numeric[j]]
-    rows, cols, seen = observed_cells(np.ascontiguousarray(values[modelled].T))
-    return Observed(
-        path=table.path,
-        layout="wide",
-        shape=(table.body.num_rows, len(modelled)),
-        rows=rows,
-        cols=cols,
-        values=seen,
-        row_labels=_row_labels(table, sorted(naming)) if naming else None,
-        column_labels=pa.array([str(table.label(j)) for j in modelled])
-        if table.has_header
-        else None,
-        notes=tuple(notes),
-        table=table,
-        source_columns=tuple(modelled),
-        symbol_columns=tuple(np.flatnonzero(highest[modelled] > Kind.NUMBER).tolist()),
-    )
+
+def _revised_rows(table: Table, text_columns: list[int], has_labels: bool) -> Table | None:
+    """The table without its subtotals; or, if it has no labels, with its empty rows."""
+    sheet, rows = table.sheet, table.rows
+    if sheet is None or rows is None:
+        return None
+    if not has_labels:
+        # Position is then all that a row has, so one of bare separators must keep its place.
+        inner = sheet.blank_rows[(sheet.blank_rows > rows[0]) & (sheet.blank_rows < rows[-1])]
+        lost = np.setdiff1d(inner, [*sheet.uneven, *rows]) if inner.size else inner
+        return table.with_rows(np.union1d(rows, lost)) if lost.size else None
+    if not text_columns:
+        return None
+    labels = table.body.column(text_columns[0])
+    totals = matches(labels, r"(?i)\s*(grand |sub-?)?totals?\W*")
+    if not 0 < totals.sum() <= totals.size / 2:
+        return None
+    return table.with_rows(rows[~totals], f"not data: totals, from {sheet.line(rows[totals][0])}")
+
+
+def _holds_quantities(table: Table, column: int) -> bool:
+    """Whether a text column has holes among cells like `9.5 kg`, which a user may expect filled."""
+    cells = as_text(table.body.column(column)[:_SAMPLED_ROWS])
+    holes = np.count_nonzero(table.numerals.parse(cells)[1] <= Kind.MISSING)
+    quantities = np.count_nonzero(matches(cells, r"[\s<>~+-]*\d[\d.,]*\s*[\pL°][^\d]{0,8}"))
+    return bool(holes and 2 * quantities > len(cells) - holes)
 
 
 def _row_labels(table: Table, candidates: list[int]) -> pa.Array:
     """The first column that tells the rows apart, judged by its top; or else the first."""
-    columns = [as_text(table.body.column(j)) for j in candidates[:8]]
-    distinct = (cells for cells in columns if len(pc.unique(cells[:1000])) == len(cells[:1000]))
-    return whole_array(next(distinct, columns[0]))
+    for column in candidates:
+        top = as_text(table.body.column(column)[:_SAMPLED_ROWS])
+        if len(pc.unique(top)) == len(top):
+            return whole_array(as_text(table.body.column(column)))
+    return whole_array(as_text(table.body.column(candidates[0])))

@@ -6,6 +6,7 @@ import datetime
 import warnings
 import zipfile
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from mixnorm.arrays import Array
 from mixnorm.io import limits
 from mixnorm.io.cells import Indices, Mask
 from mixnorm.io.messages import listing, parsing, quoted
-from mixnorm.io.sheet import Sheet
+from mixnorm.io.sheet import UNCALCULATED, Sheet
 from mixnorm.storage import atomic_path
 
 _KIND = "an Excel workbook (one with a password cannot be read)"
@@ -98,7 +99,7 @@ def _results(path: Path, title: str, formulas: list[tuple[int, int]]) -> dict[tu
     for cell in results.values():
         # A formula whose result is "" is a hole; one that was never calculated is unknown.
         if cell.value is None and cell.data_type == "n":
-            cell.value = "#UNCALCULATED!"
+            cell.value = UNCALCULATED
     return {place: cell.value for place, cell in results.items()}
 
 
@@ -166,11 +167,13 @@ def write_workbook(path: Path, rows: Iterable[Sequence[Any]]) -> None:
 
     book = openpyxl.Workbook(write_only=True)
     sheet = book.create_sheet("completed")
-    try:
-        for row in rows:
-            sheet.append([cell_for(value) for value in row])
-    except BaseException:
-        sheet.close()
-        raise
+    # openpyxl streams the rows to a file of its own, so this too can meet a full disk.
     with atomic_path(path) as temporary:
+        try:
+            for row in rows:
+                sheet.append([cell_for(value) for value in row])
+        except BaseException:
+            with suppress(Exception):
+                sheet.close()  # or it complains when it is collected
+            raise
         book.save(temporary)
