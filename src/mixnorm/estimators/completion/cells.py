@@ -13,7 +13,6 @@ LARGE = 200_000
 
 _ENOUGH_HELD = 300  # folds are added until this many cells are scored
 _MOST_HELD = 50_000
-_CHUNK = 1 << 18
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,9 +56,9 @@ class Cells:
         return table
 
 
-def chunks(count: int) -> list[slice]:
+def chunks(count: int, size: int = 1 << 16) -> list[slice]:
     """Pieces of range(count) small enough for their temporaries not to matter."""
-    return [slice(start, start + _CHUNK) for start in range(0, count, _CHUNK)]
+    return [slice(start, start + size) for start in range(0, count, size)]
 
 
 def column_moments(cells: Cells) -> tuple[Array, Array]:

@@ -26,6 +26,7 @@ LEAST_NOISE = 1e-9  # keeps the covariance invertible when columns are exactly d
 _SETTLED = 3e-3  # mean squared move of the filled cells, in units of their variance
 _MOST_ITERATIONS = 25
 _OUTLYING = 2.5  # squared Mahalanobis distance per cell beyond which a row counts for less
+_LEAST_WEIGHT = 0.3  # without it, a column that is nearly always 0 would lose all its variance
 _SAVED = ("mean", "covariance", "noise", "limits")
 
 
@@ -144,7 +145,7 @@ class Covariance:
         deviations, width = posterior.deviations, len(gaussian.mean)
         distances = np.einsum("ij,ij->i", deviations @ gaussian.precision, deviations)
         typical = _OUTLYING * (counts + 2)
-        weights = (typical / np.maximum(distances, typical)) * (counts > 0)
+        weights = np.maximum(typical / np.maximum(distances, typical), _LEAST_WEIGHT) * (counts > 0)
         shift = deviations.mean(0)
         centred = deviations - shift
         empty = np.count_nonzero(counts == 0) * gaussian.covariance  # rows that tell nothing
@@ -166,11 +167,16 @@ class Covariance:
 
 
 def _natural_limits(holes: Holes) -> Array:
-    """A column's extreme is a limit if many of its cells sit on it, as counts do on 0."""
-    limits = []
-    for sign in (-1.0, 1.0):
+    """A column's extreme is a limit if many of its cells sit on it, as counts do on 0.
+
+    If most of them do, its correlations rest on a few rows, and the other extreme is a limit too.
+    """
+    signs, counts = np.array([[-1.0], [1.0]]), holes.observed.sum(0)
+    extremes, crowds = np.empty((2, len(counts))), np.empty((2, len(counts)))
+    for end, sign in enumerate(signs):
         signed = np.where(holes.observed, sign * holes.table, -np.inf)
-        extreme = signed.max(0)
-        crowded = (signed == extreme).sum(0) >= np.maximum(0.05 * holes.observed.sum(0), 20)
-        limits.append(sign * np.where(crowded & holes.observed.any(0), extreme, np.inf))
-    return np.array(limits)
+        extremes[end] = signed.max(0)
+        crowds[end] = ((signed == extremes[end]) & holes.observed).sum(0)
+    crowds[crowds < 20] = 0
+    limited = (crowds > 0.05 * counts) | (crowds.max(0) > 0.5 * counts)
+    return signs * np.where(limited, extremes, np.inf)

@@ -95,7 +95,7 @@ def _least_rank(holes: Holes) -> int:
         rows &= holes.observed[:, chosen[-1]]
         if rows.sum() <= least + 1:
             break
-        block = holes.table[np.ix_(rows, chosen)]
+        block = holes.table[rows][:, chosen]
         least = max(least, int(np.linalg.matrix_rank(block - block.mean(0), tol=1e-3)))
     return least
 

@@ -14,7 +14,7 @@ import numpy as np
 from mixnorm.arrays import Array
 from mixnorm.estimators.completion.cells import Cells
 from mixnorm.estimators.completion.model import Lines
-from mixnorm.estimators.completion.passes import residual_pass
+from mixnorm.estimators.completion.passes import cell_products, residual_pass
 from mixnorm.estimators.completion.side import OFFSETS, Side
 from mixnorm.solvers.monitor import Monitor
 
@@ -85,11 +85,10 @@ class Factors:
         return self._settled(cells, monitor)
 
     def predict(self, cells: Cells) -> tuple[Array, Array]:
-        left, right = self.left, self.right
-        u, v = left.mean[cells.rows], right.mean[cells.cols]
-        u_variance, v_variance = left.variance[cells.rows], right.variance[cells.cols]
-        doubt = (u_variance * (v**2 + v_variance) + u**2 * v_variance).sum(1)
-        return (u * v).sum(1), doubt + left.noise[cells.rows] * right.noise[cells.cols]
+        rows, columns = self.rows(), self.columns()
+        offsets = rows.offset[cells.rows] + columns.offset[cells.cols]
+        mean = offsets + cell_products(rows.factors, columns.factors, cells)
+        return mean, cell_products(rows.variance, columns.variance, cells)
 
     def rows(self) -> Lines:
         return _lines(self.left)
@@ -135,7 +134,8 @@ class Factors:
             # explained it. Understating the noise for a while breaks the deadlock.
             return model._settled(cells, monitor, _BOLD, _BOLD_SWEEPS)._settled(cells, monitor)
         model = model._settled(cells, monitor)
-        return model._transformed(*[np.eye(model.rank)] * 2, model._supported())
+        same = np.eye(model.rank)
+        return model._transformed(same, same, model._supported())
 
     def _settled(
         self, cells: Cells, monitor: Monitor, caution: float = 1.0, sweeps: int = _MOST_SWEEPS

@@ -23,9 +23,11 @@ _INHERITED = (*_EVIDENCE, "bounds", "timed_out", "candidates", "source")
 def fill_rows(found: Recovery, data: Entries) -> Recovery:
     """The recovery of new rows of the same columns, each from its own entries alone."""
     model, units = _restore(found.model)
+    if not isinstance(data, Entries):
+        raise TypeError(f"new rows must be Entries, not {type(data).__name__}")
     if data.shape[1] != len(units.scale):
         raise ValueError(
-            f"the new rows have {data.shape[1]} columns, but the fitted table has {len(units.scale)}"
+            f"the new rows have {data.shape[1]} columns, but the recovery has {len(units.scale)}"
         )
     observed = distinct_cells(data)
     rows = model.new_rows(units.standardise(observed, np.ones(data.shape[0], dtype=bool)))

@@ -1,4 +1,4 @@
-"""The two passes over the cells that the factor model is made of. Both add up by row."""
+"""The passes over the cells that the factor model is made of. Sums are taken by row."""
 
 from collections.abc import Callable
 
@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from mixnorm.arrays import Array
-from mixnorm.estimators.completion.cells import Cells
+from mixnorm.estimators.completion.cells import Cells, chunks
 from mixnorm.kernels import choose, primitive
 
 _COMPILED_FROM = 20_000  # cells; a whole search on fewer ends before Numba would have loaded
@@ -31,6 +31,14 @@ def sum_pass(cells: Cells, other: Array) -> Array:
     sums = np.zeros((cells.shape[0], padded.shape[1]), padded.dtype)
     _sized(_add_rows, cells)(cells.rows, cells.cols, padded, sums)
     return sums[:, : other.shape[1]].astype(float)
+
+
+def cell_products(left: Array, right: Array, cells: Cells) -> Array:
+    """(left @ right.T) at the cells, gathering a few thousand rows at a time."""
+    pieces = (cells[chunk] for chunk in chunks(len(cells), 4096))
+    return np.concatenate(
+        [np.einsum("tf,tf->t", left[piece.rows], right[piece.cols]) for piece in pieces]
+    )
 
 
 def _sized(function: Callable[..., None], cells: Cells) -> Callable[..., None]:

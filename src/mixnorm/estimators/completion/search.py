@@ -13,7 +13,7 @@ from mixnorm.estimators.completion.exact import find_exact
 from mixnorm.estimators.completion.factors import Factors
 from mixnorm.estimators.completion.model import Model
 from mixnorm.estimators.completion.result import assemble
-from mixnorm.estimators.completion.units import DENSE, Units, rating_scale
+from mixnorm.estimators.completion.units import DENSE, MOST_VARIABLES, Units, rating_scale
 from mixnorm.estimators.recovery import Candidate, Recovery
 from mixnorm.measurements import Entries
 from mixnorm.solvers.monitor import Monitor
@@ -24,7 +24,6 @@ _NORMAL_90 = 1.6448536269514722
 _TRUST_IN_MODEL = 20  # held-out cells that a model's own error bars are worth
 _FEW_CELLS = 600  # up to here a hold-out can miss that a table is exactly of low rank
 _NEARLY_EXACT = 0.2  # of the baseline's error
-_MOST_COVARIANCE_COLUMNS = 256
 _MOST_MISSING_PER_ROW = 64  # a row costs the cube of this
 
 
@@ -146,13 +145,15 @@ class _Search:
         suits_covariance = (
             not self.units.shared
             and density >= DENSE / 2
-            and width <= min(_MOST_COVARIANCE_COLUMNS, 2 * height)
+            and width <= min(MOST_VARIABLES, 2 * height)
             and width * (1 - density) <= _MOST_MISSING_PER_ROW
         )
         if suits_covariance:
             yield [Covariance.path(fold.train, self.monitor) for fold in folds]
-            # Here the covariance is well determined, and a factor model is its special case.
-            if self.monitor.limit() or (height * density**2 >= 1.5 * width and density >= 0.6):
+            # With enough rows the covariance is well determined, and factors are its special case.
+            # Running them on many folds is dear, so a small table gets the benefit of the doubt.
+            enough = (5.0 if len(folds) == 1 else 1.5) * width
+            if self.monitor.limit() or (height * density**2 >= enough and density >= 0.6):
                 return
         shared = self.units.shared
         yield [Factors.path(fold.train, shared, self.rng, self.monitor) for fold in folds]

@@ -10,6 +10,10 @@ from mixnorm.estimators.completion.cells import LARGE, Cells, chunks, column_mom
 DENSE = 0.2
 """In a table at least this full, every column is taken to have units of its own."""
 
+MOST_VARIABLES = 256
+"""Up to this many well-filled columns are taken for variables, however sparse the table is."""
+
+_MANY_CELLS = 50
 _WELL_OBSERVED = 10  # cells from which a column's mean and spread say something about its units
 _FAR_APART = 15.0  # a ratio that the columns of one rating scale do not reach
 _MOST_LEVELS = 32  # distinct values in what looks like a rating scale
@@ -91,6 +95,11 @@ def _look_alike(cells: Cells, means: Array, spreads: Array) -> bool:
     """Whether this is a sparse table in which no column is evidently in other units."""
     rows, cols = np.count_nonzero(cells.row_counts), np.count_nonzero(cells.column_counts)
     if len(cells) >= DENSE * rows * cols:
+        return False
+    if (
+        cols <= MOST_VARIABLES
+        and np.median(cells.column_counts[cells.column_counts > 0]) >= _MANY_CELLS
+    ):
         return False
     telling = (cells.column_counts >= _WELL_OBSERVED) & (spreads > 0)
     if not telling.any():

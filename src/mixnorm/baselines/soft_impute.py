@@ -1,0 +1,68 @@
+"""SoftImpute (Mazumder, Hastie and Tibshirani), the usual low-rank filler of dense tables."""
+
+import numpy as np
+
+from mixnorm.arrays import Array, squared_norm
+
+_PENALTIES = 0.6 ** np.arange(1, 17)  # as shares of the least penalty that gives 0
+_HELD_OUT = 0.15
+
+
+def soft_impute(
+    table: Array,
+    penalty: float,
+    start: Array | None = None,
+    tol: float = 1e-5,
+    max_iterations: int = 100,
+) -> Array:
+    """argmin_M ||P(table - M)||_F^2 / 2 + penalty ||M||_*, where P drops the cells that are NaN.
+
+    Stops once a step's squared norm is below `tol` times the estimate's.
+    """
+    holes = np.isnan(table)
+    estimate = np.zeros(table.shape) if start is None else start
+    for _ in range(max_iterations):
+        previous, estimate = estimate, _shrunk(np.where(holes, estimate, table), penalty)
+        if squared_norm(estimate - previous) <= tol * squared_norm(previous):
+            break
+    return estimate
+
+
+def tuned_soft_impute(table: Array, seed: int = 0) -> Array:
+    """The table filled by SoftImpute on standardised columns, at the best held-out penalty.
+
+    Penalties are tried from the largest down, warm-started, until the error has risen twice.
+    """
+    holes = np.isnan(table)
+    means, spreads = column_standards(table)
+    standardised = (table - means) / spreads
+    seen, held = np.flatnonzero(~holes), np.zeros(table.shape, dtype=bool)
+    held.flat[np.random.default_rng(seed).permutation(seen)[: round(_HELD_OUT * len(seen))]] = True
+    train = np.where(held, np.nan, standardised)
+    estimate, trials = None, []
+    for penalty in _PENALTIES * np.linalg.norm(np.nan_to_num(train), 2):
+        estimate = soft_impute(train, penalty, estimate)
+        trials.append((squared_norm((estimate - standardised)[held]), penalty, estimate))
+        best = min(trials, key=lambda trial: trial[0])
+        trials = [trial for trial in trials if trial[1] <= best[1]]
+        if len(trials) > 2:
+            break
+    _, penalty, estimate = trials[0]
+    return np.where(holes, means + spreads * soft_impute(standardised, penalty, estimate), table)
+
+
+def column_standards(table: Array) -> tuple[Array, Array]:
+    """Means and standard deviations of the cells that are not NaN; 0 and 1 where there are none."""
+    masked = np.ma.masked_invalid(table)
+    spreads = np.ma.filled(masked.std(axis=0), 0.0)
+    return np.ma.filled(masked.mean(axis=0), 0.0), np.where(spreads > 0, spreads, 1.0)
+
+
+def _shrunk(matrix: Array, penalty: float) -> Array:
+    """Singular values less `penalty`. The smaller Gram matrix is far quicker than an SVD."""
+    if matrix.shape[0] < matrix.shape[1]:
+        return _shrunk(matrix.T, penalty).T
+    squares, axes = np.linalg.eigh(matrix.T @ matrix)
+    kept = squares > penalty**2
+    axes = axes[:, kept]
+    return matrix @ ((axes * (1 - penalty / np.sqrt(squares[kept]))) @ axes.T)

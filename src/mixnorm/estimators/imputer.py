@@ -1,0 +1,109 @@
+"""`recover` as a scikit-learn transformer."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from mixnorm.arrays import Array
+from mixnorm.estimators.completion import fill_rows
+from mixnorm.estimators.recover import recover
+from mixnorm.measurements import Entries
+
+_NAMED_AT_MOST = 10
+
+
+class LowRankImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
+    """Fill missing values from the other columns of their row, with nothing to tune.
+
+    `fit` chooses a low-rank model and its strength on held-out cells. `transform` fills each row
+    from that row's own cells and returns observed cells unchanged. Columns need no scaling and are
+    never dropped. A data frame comes back as a data frame, with its index and column names.
+
+    Parameters
+    ----------
+    missing_values : float, default=nan
+        A number that marks a hole. NaN, None and pandas' NA always do.
+    max_time : float, optional
+        Seconds after which `fit` settles for the best model so far.
+    random_state : int, RandomState or None, default=0
+        Draws the held-out cells.
+
+    Attributes
+    ----------
+    recovery_ : Recovery
+        The fit to the training table: `chosen`, `holdout_error`, `baseline_error`, `unobserved`.
+    n_features_in_ : int
+    feature_names_in_ : array of str, if the training table had names
+    """
+
+    def __init__(
+        self,
+        *,
+        missing_values: float = np.nan,
+        max_time: float | None = None,
+        random_state: int | np.random.RandomState | None = 0,
+    ) -> None:
+        self.missing_values = missing_values
+        self.max_time = max_time
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn the model from the observed cells of X. `y` is ignored."""
+        table, holes = self._read(X, reset=True)
+        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+        self.recovery_ = recover(_entries(table, holes), seed=seed, max_time=self.max_time)
+        if empty := self.recovery_.unobserved.cols:
+            names = getattr(self, "feature_names_in_", range(self.n_features_in_))
+            _warn_of_no_data("columns", [names[j] for j in empty], "the mean of all cells")
+        return self
+
+    def transform(self, X: Any) -> Any:
+        """A copy of X with its holes filled."""
+        check_is_fitted(self)
+        table, holes = self._read(X, reset=False)
+        if (empty := np.flatnonzero(holes.all(axis=1))).size:
+            labels = X.index[empty] if _is_frame(X) else empty
+            _warn_of_no_data("rows", labels.tolist(), "each column's typical value")
+        if (gappy := np.flatnonzero(holes.any(axis=1))).size:
+            filled = fill_rows(self.recovery_, _entries(table[gappy], holes[gappy]))
+            table[holes] = filled.predict(*np.nonzero(holes[gappy]))
+        if _is_frame(X):
+            import pandas as pd
+
+            return pd.DataFrame(table, index=X.index, columns=X.columns)
+        return table
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def _read(self, X: Any, reset: bool) -> tuple[Array, Array]:
+        """A copy of the table in floating point, and the mask of its holes."""
+        masked = np.ma.getmask(X) if np.ma.isMaskedArray(X) else False
+        floats = [np.float64, np.float32]
+        table = validate_data(
+            self, X, reset=reset, dtype=floats, ensure_all_finite="allow-nan", copy=True
+        )
+        return table, np.isnan(table) | (table == float(self.missing_values)) | masked
+
+
+def _is_frame(X: Any) -> bool:
+    return hasattr(X, "iloc")
+
+
+def _entries(table: Array, holes: Array) -> Entries:
+    rows, cols = np.nonzero(~holes)
+    return Entries(rows, cols, table[rows, cols], (table.shape[0], table.shape[1]))
+
+
+def _warn_of_no_data(kind: str, labels: list[Any], filler: str) -> None:
+    named = ", ".join(map(repr, labels[:_NAMED_AT_MOST]))
+    more = f" and {len(labels) - _NAMED_AT_MOST} more" if len(labels) > _NAMED_AT_MOST else ""
+    message = f"These {kind} have no observed value and are filled with {filler}: {named}{more}"
+    warnings.warn(message, UserWarning, stacklevel=3)

@@ -1,0 +1,98 @@
+"""Hide some of a table's cells, fill them by every method, and score the results."""
+
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtri
+from sklearn import datasets
+
+import mixnorm as mn
+from mixnorm.arrays import Array
+from mixnorm.io import read_observed
+from mixnorm.studies.completion.fillers import FILLERS, entries_of
+from mixnorm.studies.seeds import Seeds
+from mixnorm.studies.tables import Row
+
+
+def load_table(name: str) -> Array:
+    """One of the complete tables that ship inside scikit-learn, in its original units."""
+    options = {"scaled": False} if name == "diabetes" else {}
+    return np.asarray(getattr(datasets, f"load_{name}")(**options).data, dtype=float)
+
+
+def column_spreads(data: mn.Entries) -> Array:
+    """The unit in which each column's errors are counted: its standard deviation, or else 1."""
+    counts = np.maximum(np.bincount(data.cols, minlength=data.shape[1]), 1)
+    deviations = data.values - _column_means(data)[data.cols]
+    spreads = np.sqrt(np.bincount(data.cols, deviations**2, data.shape[1]) / counts)
+    return np.where(spreads > 1e-12 * np.abs(_column_means(data)), spreads, 1.0)
+
+
+def bundled_trials(*, seeds: Seeds, table: str, hidden: float, trials: int) -> Iterator[Row]:
+    return _trials(table, entries_of(load_table(table)), seeds, hidden, trials)
+
+
+def own_trials(
+    *, seeds: Seeds, matrix: str, read: dict[str, Any], hidden: float, trials: int
+) -> Iterator[Row]:
+    # The config turns words such as -999 into numbers, and the reader wants words.
+    options = {
+        name: [str(item) for item in value] if isinstance(value, list) else value
+        for name, value in read.items()
+    }
+    data = read_observed(matrix, **options).entries()
+    if data.count < 2:
+        raise ValueError(f"{matrix} has one observed cell, so none can be hidden")
+    return _trials("your matrix", data, seeds, hidden, trials)
+
+
+def _trials(name: str, data: mn.Entries, seeds: Seeds, hidden: float, trials: int) -> Iterator[Row]:
+    spreads = column_spreads(data)
+    for trial in range(trials):
+        share = min(hidden, 1 - 1 / data.count)
+        train, test = data.split(share, seeds.integer("hide", trial))
+        found = mn.recover(train, seed=seeds.integer("recover", trial))
+        own = found.predict(test.rows, test.cols)
+        covered = np.abs(own - test.values) <= ndtri(0.95) * found.stderr(test.rows, test.cols)
+        about = {
+            "coverage": covered.mean(),
+            "holdout_error": found.holdout_error,
+            "chosen": found.chosen,
+        }
+        for method, predictions, converged in [("recover", own, True), *_rivals(train, test)]:
+            errors = predictions - test.values
+            yield {
+                "table": name,
+                "rows": data.shape[0],
+                "columns": data.shape[1],
+                "hidden": hidden,
+                "trial": trial,
+                "method": method,
+                "error": np.sqrt(np.mean((errors / spreads[test.cols]) ** 2)),
+                "raw_error": np.sqrt(np.mean(errors**2)),
+                "converged": converged,
+                **(about if method == "recover" else {}),
+            }
+
+
+def _rivals(train: mn.Entries, test: mn.Entries) -> Iterator[tuple[str, Array, bool]]:
+    """Each rival's name and predictions, and whether all its convex solves were certified."""
+    yield "column means", _column_means(train)[test.cols], True
+    if fillers := {name: filler for name, filler in FILLERS.items() if filler.suits(train.shape)}:
+        table = np.full(train.shape, np.nan)
+        table[train.rows, train.cols] = train.values
+        # A column with nothing left in it gets the same guess from every rival.
+        blank = np.isnan(table).all(axis=0)[test.cols]
+        for name, filler in fillers.items():
+            with warnings.catch_warnings(record=True) as caught:
+                warnings.simplefilter("always", mn.ConvergenceWarning)
+                predictions = np.where(blank, train.values.mean(), test.forward(filler(table)))
+            yield name, predictions, mn.ConvergenceWarning not in {item.category for item in caught}
+
+
+def _column_means(data: mn.Entries) -> Array:
+    counts = np.bincount(data.cols, minlength=data.shape[1])
+    sums = np.bincount(data.cols, data.values, data.shape[1])
+    return np.where(counts > 0, sums / np.maximum(counts, 1), data.values.mean())
