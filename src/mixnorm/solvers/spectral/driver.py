@@ -28,7 +28,7 @@ def minimise(
     Returns a warm start for a neighbouring lam.
     """
     design = program.design
-    if program.lam >= program.norm.dual(design.target) * (1 - 1e-13):
+    if program.lam >= program.zero_lam * (1 - 1e-13):
         program.accept_zero()
         return None
     if isinstance(program, Penalised) and not program.lam:
@@ -74,7 +74,7 @@ def _first_point(program: Program, estimate: Array | None) -> Point:
         guess, correlation = estimate, design.adjoint(design.values - design.forward(estimate))
     direction = norm.polar(guess)
     size = norm.dual(correlation)
-    subgradient = correlation / size if size > 1e-10 * norm.dual(design.target) else direction
+    subgradient = correlation / size if size > 1e-10 * program.zero_lam else direction
     step = 0.8 * float(np.linalg.norm(guess) / np.linalg.norm(direction))
     return Point(guess, subgradient, subgradient / curvature, step)
 

@@ -65,6 +65,7 @@ class Splitting(Method):
 
     def advance(self, state: Array) -> Array:
         basis = self.program.design.basis
+        self.program.design.passes += 2  # the basis is as large as A
         estimate = shrink(self.program.norm, state, self.step)
         reflected = 2 * estimate - state
         self.move = self.pull * (basis.solution - basis.analyse(reflected))
@@ -104,6 +105,7 @@ class SelectorSplitting(Method):
 
     def advance(self, state: Array) -> Array:
         basis, norm = self.program.design.basis, self.program.norm
+        self.program.design.passes += 4
         estimate, excess = shrink(norm, state[0], self.step), shrink(norm, state[1], self.radius)
         reflected, self.correlation = 2 * estimate - state[0], state[1] - 2 * excess
         shortfall = basis.solution - basis.analyse(reflected)

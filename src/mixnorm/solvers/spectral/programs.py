@@ -17,6 +17,7 @@ class Program(ABC):
 
     def __init__(self, design: Design, norm: SpectralNorm, lam: float) -> None:
         self.design, self.norm, self.lam = design, norm, lam
+        self.zero_lam = norm.dual(design.target)  # the least lam at which M = 0 is optimal
         self.best = np.zeros(design.data.shape)
         self.objective, self.lower_bound = math.inf, 0.0
 
@@ -77,7 +78,8 @@ class Selector(Program):
         basis = design.basis
         shortfall = basis.solution - basis.analyse(matrix)
         size = self.norm.dual(basis.synthesise(basis.eigenvalues * shortfall))
-        allowed = self.lam * (1 - 1e-11)  # so that rounding does not undo the repair
+        # A hair inside, so that rounding does not undo the repair.
+        allowed = self.lam - 1e-11 * min(self.lam, self.zero_lam - self.lam)
         if size > allowed:
             matrix = matrix + basis.synthesise((1 - allowed / size) * shortfall)
         self._keep(matrix, self.norm.value(matrix))
