@@ -179,8 +179,8 @@ def recover_dense(data: DenseMeasurements, *, seed: int, max_time: float | None)
         raise ValueError("A is all zeros, so y says nothing of the matrix")
     unit = float(norm(data.y) / np.sqrt(data.count)) or 1.0
     data = data.with_values(data.y / unit)
-    nothing = (_Factor(np.zeros((side, 0)), np.zeros((side, 0, 0))) for side in data.shape)
-    start = _Fit(*nothing, np.zeros(0), 1.0)
+    left, right = (_Factor(np.zeros((side, 0)), np.zeros((side, 0, 0))) for side in data.shape)
+    start = _Fit(left, right, np.zeros(0), 1.0)
     folds = np.random.default_rng(seed).permutation(data.count) % FOLDS
     with Monitor(max_time=max_time, label="recover") as monitor:
         whole = _Trainer(data, folds >= 0, monitor)
@@ -210,10 +210,11 @@ def recover_dense(data: DenseMeasurements, *, seed: int, max_time: float | None)
         affordable = min(data.count, cells) <= LARGEST_REMAINDER
         timed_out = monitor.limit() is not None
         if promising and affordable and not timed_out:
-            errors = sum(
+            each = [
                 trainer.remainder(trial).held_out_errors(~trainer.used[None], RIDGES[:, None])
                 for trainer, trial in trials
-            )
+            ]
+            errors = np.sum(each, axis=0)
         found = _conclude(whole, fit, score, errors, unit)
     return replace(found, timed_out=timed_out, candidates=(*curve, *found.candidates))
 

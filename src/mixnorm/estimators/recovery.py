@@ -93,8 +93,8 @@ class Recovery:
     @property
     def spectrum(self) -> Array:
         """The singular values of left @ right.T, largest first: offsets and scales removed."""
-        triangles = [np.linalg.qr(factor, mode="r") for factor in (self.left, self.right)]
-        return np.linalg.svd(triangles[0] @ triangles[1].T, compute_uv=False)
+        left, right = (np.asarray(np.linalg.qr(side, mode="r")) for side in (self.left, self.right))
+        return np.linalg.svdvals(left @ right.T)
 
     def matrix(self, start: int = 0, stop: int | None = None) -> Array:
         """The dense estimate, or only its columns `start:stop`."""
@@ -146,20 +146,16 @@ class Recovery:
         meta, arrays = read_archive(path, ARCHIVE_KIND, FORMAT_VERSION)
         values: dict[str, Any] = {**meta, **arrays}
         try:
-            return cls(
-                **{item.name: values[item.name] for item in fields(cls) if item.name in values}
-                | {
-                    "bounds": values["bounds"] and tuple(values["bounds"]),
-                    "unobserved": Unobserved(*map(tuple, values["unobserved"])),
-                    "candidates": tuple(Candidate(*point) for point in values["candidates"]),
-                    "notes": tuple(values["notes"]),
-                    "model": {
-                        name.removeprefix(_MODEL_PREFIX): array
-                        for name, array in arrays.items()
-                        if name.startswith(_MODEL_PREFIX)
-                    },
-                }
-            )
+            values["bounds"] = values["bounds"] and tuple(values["bounds"])
+            values["unobserved"] = Unobserved(*map(tuple, values["unobserved"]))
+            values["candidates"] = tuple(Candidate(*point) for point in values["candidates"])
+            values["notes"] = tuple(values["notes"])
+            values["model"] = {
+                name.removeprefix(_MODEL_PREFIX): values.pop(name)
+                for name in arrays
+                if name.startswith(_MODEL_PREFIX)
+            }
+            return cls(**values)
         except (KeyError, TypeError, ValueError) as error:
             raise ValueError(f"{path} is not a whole saved recovery: {error}") from error
 

@@ -22,7 +22,7 @@ def best_basis(
     # A fading factor is an axis of E[v v'], so dropping it there leaves the others untouched.
     vectors = np.linalg.eigh(inverse @ (covariance + np.outer(mean, mean)) @ inverse.T)[1]
     axes = change @ vectors
-    vectors = vectors[:, np.vecdot(axes, clear @ axes, axis=0) > FAINT]
+    vectors = vectors[:, np.sum(axes * (clear @ axes), axis=0) > FAINT]
     change, inverse = change @ vectors, vectors.T @ inverse
 
     variance, vectors = np.linalg.eigh(inverse @ covariance @ inverse.T)

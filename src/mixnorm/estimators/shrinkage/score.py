@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mixnorm.arrays import Array
+from mixnorm.arrays import Array, squared_norm
 
 # In standard errors. Folds share their training data, which widens the null by about a quarter.
 CONVINCING, MERITED, DOUBTLESS = 3.0, 2.0, 5.0
@@ -51,9 +51,9 @@ class Score(NamedTuple):
         overlap = echo * error / np.sqrt(noise)
         return cls(
             size=len(y),
-            zero=y @ y,
-            baseline=baseline @ baseline,
-            error=error @ error,
+            zero=squared_norm(y),
+            baseline=squared_norm(baseline),
+            error=squared_norm(error),
             balanced_baseline=balance @ baseline**2,
             balanced=balance @ error**2,
             agreement=agreement.sum(),
@@ -62,7 +62,7 @@ class Score(NamedTuple):
             overlap=overlap.sum(),
             overlap_squares=overlap @ overlap,
             # Orthogonal projections have no echo, and so cannot tell remainder from noise.
-            overlap_if_remainder=min(expected_echo, 1.5 * echo @ echo),
+            overlap_if_remainder=min(expected_echo, 1.5 * squared_norm(echo)),
         )
 
     def plus(self, other: "Score") -> "Score":

@@ -7,7 +7,8 @@ from mixnorm.estimators.recovery import Candidate
 from mixnorm.estimators.shrinkage.remainder import RIDGES
 from mixnorm.estimators.shrinkage.score import ROUNDING, Score
 
-ALONE = 0.5  # without structure, ridge regression must leave less than this share of the error
+SLIGHT = 0.25  # a remainder that is no larger a share of the residual may be noise
+ALONE = 0.5  # such a remainder, or one without structure, must leave less than this of the error
 
 
 class Verdict(NamedTuple):
@@ -28,21 +29,25 @@ def decide(score: Score, rank: int, errors: Array | None, unit: float, determine
     chosen = f"shrinkage, rank {rank}" if structured else baseline
     error = score.error if structured else baseline_error
 
-    setting, curve = None, []
+    setting, curve, notes = None, [], []
     if errors is not None:
         lowest = errors.reshape(-1, len(RIDGES)).min(axis=0)
         curve = [
             Candidate("shrinkage and remainder", "ridge", ridge, score.root_mean(squares, unit))
             for ridge, squares in zip(RIDGES.tolist(), lowest, strict=True)
+            if score.size
         ]
-        least = errors.min()
-        if error <= ROUNDING * score.zero and score.size:
-            pass
-        elif least < ALONE * error or (structured and score.remainder > 0.2 and least < error):
+        exact = score.size and error <= ROUNDING * score.zero
+        by_chance = 1 - 5 / max(score.size, 10)  # one setting among many gains about this much
+        needed = by_chance if structured and score.remainder > SLIGHT else ALONE
+        if not exact and errors.min() < needed * error:
             setting = int(errors.argmin())
-        elif not structured and determined and score.remainder > 0.3:
-            # No hold-out shows y to be noise, so M is what the measurements say it is.
+        elif not (exact or structured) and determined and score.remainder > SLIGHT:
             setting = len(RIDGES) - 1
+            notes.append(
+                "The hold-out cannot tell noise from signal here. The estimate solves the "
+                "measurements exactly, and its standard errors assume that they hold no noise."
+            )
         if setting is not None:
             error = errors[setting]
             if structured:
@@ -57,5 +62,6 @@ def decide(score: Score, rank: int, errors: Array | None, unit: float, determine
         "baseline_error": score.root_mean(baseline_error, unit),
         "found_structure": structured,
         "candidates": tuple(curve),
+        "notes": tuple(notes),
     }
     return Verdict(centred, setting, fields)

@@ -52,6 +52,11 @@ class Model:
     def rank(self) -> int:
         return len(self.mean)
 
+    @property
+    def crowding(self) -> float:
+        """U's degrees of freedom, as a share of the measurements that V leaves."""
+        return float(self.spent[1] / max(1 - self.spent[0], 0.1))
+
     def widened(self, left: Array, variance: Array, share: float) -> Self:
         """With more factors, of mean zero and no blur, that explain this `share` of the noise."""
         extra = (0, len(variance))

@@ -20,7 +20,7 @@ from mixnorm.estimators.sketched.readout import (
     remainder_errors,
     row_profile,
 )
-from mixnorm.estimators.sketched.search import THOROUGH_ENTRIES, Progress, Search
+from mixnorm.estimators.sketched.search import Progress, Search
 from mixnorm.measurements import ColumnSketch
 from mixnorm.solvers.checkpoint import Checkpoint
 from mixnorm.solvers.monitor import Monitor
@@ -52,8 +52,7 @@ def recover_sketch(
         start = _empty_model(data)
         progress = Progress.load(store) or Progress(start)
         progress.save(store)
-        thorough = data.y.size * data.shape[0] <= THOROUGH_ENTRIES
-        search = Search(examine(run), progress, monitor, store, thorough)
+        search = Search(examine(run), progress, monitor, store, data.y.size * data.shape[0])
         holdout = Holdout.of(data.count, seed)
 
         if progress.stage == PILOT:

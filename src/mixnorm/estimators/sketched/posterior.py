@@ -62,7 +62,7 @@ def solve_columns(
     diagonal = np.arange(model.rank)
 
     fold = 0 if holdout is None else holdout.fold  # the refit goes on from the first fold
-    logs, sweeps = block.scratch.get(("logs", fold)) if warm else None, 1
+    logs, sweeps = block.scratch.get(f"logs {fold}") if warm else None, 1
     if logs is None:
         logs = np.tile(model.centres, (len(y), 1))
         sweeps = COLD_SWEEPS if model.spreads.max() > EVEN else 1
@@ -84,7 +84,7 @@ def solve_columns(
         squares = np.column_stack([shift**2 @ (1 / model.variance), misfit / model.noise])
         logs = _likeliest_logs(squares, freedom, model)
     if warm and model.rank:
-        block.scratch["logs", fold] = logs
+        block.scratch[f"logs {fold}"] = logs
     return Posterior(
         used, held, y, projected, energy, right, covariance, residual, signal, noise,
         freedom, squares, logs,
@@ -102,10 +102,10 @@ def _measurements(block: SketchBlock, holdout: Holdout | None) -> tuple[Array, A
     """(used, held out, ||A_j||_F^2). A column of zeros says nothing of U or of any scale."""
     if "row energies" not in block.scratch:
         block.scratch["row energies"] = np.vecdot(block.A, block.A).astype(np.float64)
-    if ("split", holdout) not in block.scratch:
+    if str(holdout) not in block.scratch:
         row_energies = block.scratch["row energies"]
         live = block.mask & block.y.any(axis=1, keepdims=True) & (row_energies > 0)
         held = np.zeros_like(live) if holdout is None else holdout.among(live, block.start)
         used = live & ~held
-        block.scratch["split", holdout] = used, held, np.vecdot(row_energies, used)
-    return block.scratch["split", holdout]
+        block.scratch[str(holdout)] = used, held, np.vecdot(row_energies, used)
+    return block.scratch[str(holdout)]

@@ -14,6 +14,8 @@ from mixnorm.estimators.sketched.products import pull_back_each
 from mixnorm.measurements import ColumnSketch, SketchBlock
 
 SIGNIFICANT = 3.0  # Tracy-Widom deviations; noise alone passes this about once in 500 tries
+LONGEST_SUMMED = 512  # beyond it, a d1 x d1 Gram matrix per block costs more than the columns do
+STACKED_ENTRIES = 1 << 25  # if the columns hold more, an even sample of them is examined
 _POWER_STEPS = 5
 _OVERSAMPLING = 8
 
@@ -32,8 +34,9 @@ def probe(
 ) -> Probe:
     """Score `model`, and find the top singular vectors of the unit columns A_j' r_j / norm."""
     rows, columns = data.shape
-    if columns <= 4 * rows:  # the columns themselves are then cheaper than their Gram matrix
-        pulled, totals = data.stack_blocks(_stack_residuals, model, holdout, geometry)
+    if columns <= 4 * rows or rows > LONGEST_SUMMED:
+        stride = -(-rows * columns // STACKED_ENTRIES)
+        pulled, totals = data.stack_blocks(_stack_residuals, model, holdout, geometry, stride)
         totals = totals.sum(axis=0)
     else:
         gram, totals = data.sum_blocks(_sum_residuals, model, holdout, geometry)
@@ -86,7 +89,7 @@ def _top_eigenpairs(rows: Array, count: int) -> tuple[Array, Array]:
 
 
 def _stack_residuals(
-    block: SketchBlock, model: Model, holdout: Holdout | None, geometry: Geometry
+    block: SketchBlock, model: Model, holdout: Holdout | None, geometry: Geometry, stride: int
 ) -> tuple[Array, Array]:
     found = solve_columns(block, model, holdout)
     residual = found.fitted_residual / np.sqrt(found.noise)[:, None]
@@ -95,19 +98,18 @@ def _stack_residuals(
 
     pulled = geometry.rotate(pulled.T).T * _whitening(geometry)
     norms = row_norms(pulled)
-    live = norms > 0
-    pulled[live] /= norms[live, None]
+    live = (norms > 0) & (np.arange(block.start, block.stop) % stride == 0)
     # The variance at which one factor would explain all that is left of a column.
     level = found.noise[live] / found.row_energy[live]
     level /= found.signal[live] if model.rank else np.exp(found.logs[live, 1])
     totals = [live.sum(), found.freedom[live, 1].sum(), np.log(level).sum(), *score]
-    return pulled, np.array([totals])
+    return pulled[live] / norms[live, None], np.array([totals])
 
 
 def _sum_residuals(
     block: SketchBlock, model: Model, holdout: Holdout | None, geometry: Geometry
 ) -> tuple[Array, Array]:
-    pulled, totals = _stack_residuals(block, model, holdout, geometry)
+    pulled, totals = _stack_residuals(block, model, holdout, geometry, 1)
     return pulled.T @ pulled, totals[0]
 
 
@@ -121,7 +123,7 @@ def _score(
     echo = np.vecdot(block.A[held], pulled[column]) / found.row_energy[column]
     # Fitting U and V has used up part of each residual, and of the directions that it can echo.
     visible = geometry.shares @ geometry.shares * (1 - model.rank / len(model.left))
-    visible *= max(1 - model.spent[1] / max(1 - model.spent[0], 0.1), 0.1)
+    visible *= max(1 - model.crowding, 0.1)
     return Score.of(
         y,
         baseline,

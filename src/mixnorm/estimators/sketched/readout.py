@@ -91,10 +91,9 @@ def _read_columns(block: SketchBlock, readout: Readout) -> tuple[Array, Array, A
     right, covariance = found.right, found.covariance
     # Mean-field variances treat U and V as independent. Each also leaks into the other, as in a
     # regression, where p parameters from n measurements have n / (n - p) times the variance.
-    on_right, on_left = np.minimum(model.spent, 0.8)
-    leak = 1 / max(1 - on_left / (1 - on_right), 0.3)
+    leak = 1 / max(1 - model.crowding, 0.3)
     own = np.einsum("jcc->jc", covariance) * leak
-    shared = np.vecdot(right @ model.blur, right) * leak / (1 - on_right)
+    shared = np.vecdot(right @ model.blur, right) * leak / max(1 - model.spent[0], 0.2)
     shared += np.tensordot(covariance, model.blur)
 
     live = found.used.any(axis=1)

@@ -14,7 +14,8 @@ from mixnorm.measurements import ColumnSketch
 from mixnorm.solvers.checkpoint import Checkpoint
 from mixnorm.solvers.monitor import Monitor
 
-THOROUGH_ENTRIES = 2e6  # of A; below this a pass is so cheap that doubtful factors get a trial
+THOROUGH_ENTRIES = 2e6  # of A; below this a pass is so cheap that hundreds go unnoticed
+AFFORDABLE_ENTRIES = 1e8  # below this they are spent on a signal that is hardly above the noise
 FIRST_FACTORS = 8
 SMALL_GAIN = 0.03  # in squared held-out error: not worth more factors on a large problem
 TOLERATED_LOSS = 0.05  # a hold-out is noisy, so the evidence for a factor outweighs this much
@@ -65,14 +66,25 @@ class Search:
     progress: Progress
     monitor: Monitor
     checkpoint: Checkpoint
-    thorough: bool
+    entries: int  # of A
     timed_out: bool = False
+
+    @property
+    def careful(self) -> bool:
+        """Whether to converge tightly and give doubtful factors a trial: if cheap, or needed."""
+        best, score = self.progress.best, self.progress.score
+        weak = best is not None and best.rank and score and score.error > score.zero / 2
+        return self.thorough or bool(weak and self.entries <= AFFORDABLE_ENTRIES)
+
+    @property
+    def thorough(self) -> bool:
+        return self.entries <= THOROUGH_ENTRIES
 
     def choose_rank(self, data: ColumnSketch, holdout: Holdout, label: str) -> None:
         """Leaves the choice in `progress.model`, and its held-out score in `progress.score`."""
         progress = self.progress
         while True:
-            moved = self.settle(data, holdout, 3e-3 if self.thorough else 0.1)
+            moved = self.settle(data, holdout, 0.01 if self.careful else 0.2)
             model, before, rival = progress.model, progress.best, progress.score
             if self.timed_out and not moved and before is not None:
                 progress.model = before
@@ -89,7 +101,7 @@ class Search:
             progress.best, progress.score = model, score
             if before is not None:
                 paid = gain >= SMALL_GAIN or not before.rank
-                if model.rank <= before.rank or not (paid or self.thorough):
+                if model.rank <= before.rank or not (paid or self.careful):
                     return
             if self.timed_out or not self._widen(found):
                 return
@@ -98,13 +110,13 @@ class Search:
         """Train on everything. Near the fewest measurements that suffice, that may add factors."""
         progress, before = self.progress, None
         while True:
-            self.settle(data, None, 1e-4 if self.thorough else 0.02)
+            self.settle(data, None, 5e-4 if self.careful else 0.04)
             if self.timed_out:
                 progress.model = before or progress.model
                 return
             grew = before is None or progress.model.rank > before.rank
             before = progress.model
-            if not (grew and self.thorough) or progress.overfitted:
+            if not (grew and self.careful) or progress.overfitted:
                 return
             if not self._widen(self._probe(data, None)):
                 return
@@ -141,8 +153,8 @@ class Search:
 
     def _widen(self, found: Probe) -> bool:
         share = float(found.shares[: found.significant].sum())
-        count = min(found.significant + 2 * self.thorough, len(found.shares))
-        if not count or not (self.thorough or share >= SMALL_GAIN):
+        count = min(found.significant + 2 * self.careful, len(found.shares))
+        if not count or not (self.careful or share >= SMALL_GAIN):
             return False
         self.progress.model = self.progress.model.widened(
             found.left[:, :count], found.variance[:count], share

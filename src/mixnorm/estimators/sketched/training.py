@@ -45,7 +45,7 @@ def train(
 ) -> Iterator[tuple[Model, float]]:
     """Ever better models, one per pass, for as long as the caller asks and a factor is left.
 
-    Each comes with the squared length of its step, as a fraction of its own squared error.
+    Each comes with a guess of its squared distance from the limit, over its own squared error.
     """
     secants = _Secants()
     while model.rank:
@@ -68,6 +68,8 @@ def train(
         # While the noise estimate still falls, the error is not yet that of the statistics.
         settling = abs(np.log(_typical_noise(updated) / _typical_noise(model)))
         length = max(gain / (left.size + sums.freedom[0]), 0.1 * settling)
+        # The closer U's parameters come to the measurements left for them, the slower the descent.
+        length /= (1 - np.sqrt(min(updated.crowding, 0.8))) ** 2
         model = updated
         yield model, length
 
@@ -103,7 +105,7 @@ def _sum_columns(block: SketchBlock, model: Model, holdout: Holdout | None) -> S
         latent=votes @ latent,
         scatter=scaled.T @ latent,
         determined=determined.sum(axis=0),
-        misfit=found.squares[:, 1] @ np.exp(-found.logs[:, 1]),
+        misfit=float(found.squares[:, 1] @ np.exp(-found.logs[:, 1])),
         blurred=strength @ np.vecdot(right @ model.blur, right),
         freedom=found.freedom.sum(axis=0),
         logs=logs.sum(axis=0),
@@ -125,6 +127,8 @@ def _update_priors(model: Model, sums: Sums, gain: float) -> tuple[Model, Array]
     floor = _UNSEEN * np.eye(model.rank)
     deviations = np.sqrt(model.variance)
     shift = np.linalg.solve(sums.weight + floor * np.trace(sums.weight) + 1e-300, sums.latent)
+    # Half a step, since the step on U moves the mean column too.
+    shift *= model.has_mean / 2
     values, vectors = np.linalg.eigh(sums.determined + sums.columns * floor)
     root = deviations[:, None] * ((vectors / np.sqrt(values)) @ vectors.T)
     faintest = (sums.columns * _UNSEEN) ** 2 * 2 * (vectors / values) @ vectors.T
@@ -142,7 +146,7 @@ def _update_priors(model: Model, sums: Sums, gain: float) -> tuple[Model, Array]
     spreads = (sums.log_squares - sums.columns * drift**2) / np.maximum(sums.log_freedom, 1e-300)
     updated = replace(
         model,
-        mean=model.mean + deviations * shift * model.has_mean,
+        mean=model.mean + deviations * shift,
         noise=noise,
         spent=np.array([sums.freedom[0], sums.blurred]) / sums.freedom.sum(),
         centres=model.centres + drift,
