@@ -193,6 +193,23 @@ def test_hold_out_comes_near_the_best_lam(estimator, draw, size, snr, tmp_path):
     assert mn.Fit.load(tmp_path / "fit.npz").details == fit.details
 
 
+@both
+@pytest.mark.parametrize(("offset", "spread"), [(30, 1), (0, 30)])
+def test_hold_out_walks_past_the_plateaus_of_an_uneven_design(estimator, offset, spread):
+    rng = np.random.default_rng(4)
+    truth = low_rank((12, 15), 2, rng)
+    scales = np.geomspace(1 / spread, spread, 150)[:, None, None]
+    design = offset + scales * rng.standard_normal((150, 12, 15))
+    data = mn.DenseMeasurements(design, np.tensordot(design, truth) + 0.4 * rng.normal(size=150))
+    assert relative_error(estimator(data, mn.Nuclear()).matrix(), truth) < 0.4
+
+
+def test_a_path_cut_short_warns():
+    with pytest.warns(mn.ConvergenceWarning) as caught:
+        mn.dantzig(CASES["dense"], mn.Nuclear(), max_time=0)
+    assert "values of lam" in str(caught[0].message)
+
+
 def test_the_lam_from_noise_covers_as_often_as_promised():
     data, norm, rng = CASES["dense"], mn.KSupport(2), np.random.default_rng(5)
     covered = [

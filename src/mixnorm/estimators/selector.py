@@ -1,6 +1,7 @@
 """The generalized Dantzig selector of Chen and Banerjee, and its penalised sibling."""
 
 import math
+import warnings
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from mixnorm.arrays import Array, positive, real_array, squared_norm, whole
 from mixnorm.measurements import Measurements
 from mixnorm.norms.spectral import SpectralNorm
-from mixnorm.solvers.fit import Fit
+from mixnorm.solvers.fit import ConvergenceWarning, Fit
 from mixnorm.solvers.monitor import Monitor
 from mixnorm.solvers.spectral.design import Design
 from mixnorm.solvers.spectral.driver import as_fit, minimise
@@ -18,7 +19,7 @@ from mixnorm.theory.regularisation import noise_lam
 
 HELD_OUT = 0.2
 LEAST_FOR_HOLD_OUT = 5
-PATH = (*np.geomspace(1, 1e-4, 19).tolist(), 0.0)  # fractions of the lam that gives M = 0
+PATH = (*np.geomspace(1, 1e-10, 46).tolist(), 0.0)  # fractions of the lam that gives M = 0
 PATH_TOL = 3e-3
 PATH_ITERATIONS = 300  # a candidate is judged by its held-out error, certified or not
 
@@ -106,7 +107,7 @@ def _estimate(
 def _hold_out(
     kind: type[Program], data: Measurements, norm: SpectralNorm, seed: int, monitor: Monitor
 ) -> tuple[float, Array, dict[str, Any]]:
-    """Walk down from the lam that gives zero until the held-out error has passed its least.
+    """Walk down from the lam that gives zero until the fits overfit and no longer improve.
 
     Returns the lam for all of the data, the winning matrix and a record of the path.
     """
@@ -131,10 +132,31 @@ def _hold_out(
         errors.append(design.value_unit * math.sqrt(squared_norm(residual) / held.count))
         if errors[-1] <= min(errors):
             chosen, winner = len(errors) - 1, estimate
-        elif len(errors) > chosen + 2 and errors[-1] > 1.02 * errors[chosen]:
+        elif len(errors) > chosen + 3 and _overfits(design, program.best, residual):
+            break
+        if monitor.elapsed >= monitor.max_time / 2:
+            warnings.warn(
+                f"time ran out after {len(errors)} values of lam, so the chosen one may be too "
+                "large; raise max_time, or give lam or noise",
+                ConvergenceWarning,
+                stacklevel=4,
+            )
             break
     # The noise that lam must cover, R*(A*(noise)), grows as the root of the count.
     unit = largest * design.lam_unit * math.sqrt(data.count / training.count)
     lams = [unit * fraction for fraction in PATH[: len(errors)]]
     record = {"holdout_error": errors[chosen], "baseline_error": errors[0]}
     return lams[chosen], winner, record | {"path_lams": lams, "path_errors": errors}
+
+
+def _overfits(design: Design, matrix: Array, held_residual: Array) -> bool:
+    """Whether what a smaller lam could still explain is small beside the held-out error.
+
+    A rise in that error proves nothing alone: on an uneven design it can stay level over decades
+    of lam and then fall. Medians keep a few large measurements from deciding.
+    """
+    if design.factorised:
+        remaining = design.forward(design.basis.synthesise(design.basis.solution) - matrix)
+    else:
+        remaining = design.values - design.forward(matrix)
+    return bool(np.median(np.abs(remaining)) <= 0.2 * np.median(np.abs(held_residual)))
