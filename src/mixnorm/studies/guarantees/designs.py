@@ -1,0 +1,39 @@
+"""The instances of this group: sweeps around a base point, sign matrices and their measurements."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from mixnorm.arrays import Array
+from mixnorm.measurements import Measurements
+from mixnorm.studies.instances import draw_dense, draw_entries, draw_sketch
+from mixnorm.studies.tables import Row
+from mixnorm.theory.models import Model
+
+
+def sweep_points(base: Row, sweeps: dict[str, list[Any]]) -> Iterator[tuple[str, Row]]:
+    """(the parameter varied, the base point with that parameter changed)."""
+    for sweep, values in sweeps.items():
+        for value in values:
+            yield sweep, {**base, sweep: value}
+
+
+def sign_matrix(shape: tuple[int, int], block: int, rng: np.random.Generator) -> Array:
+    """Lemma 7.1's pattern: `block` random rows of +-1, repeated along the shorter side."""
+    short, long = sorted(shape)
+    wide = rng.choice([-1.0, 1.0], (block, long))[np.arange(short) % block]
+    return wide.T if shape[0] > shape[1] else wide
+
+
+def measure(
+    model: Model, truth: Array, per_column: int, noise: float, rng: np.random.Generator
+) -> Measurements:
+    """n = per_column * d2 measurements of `truth`, with `noise` in the library's units."""
+    count = per_column * truth.shape[1]
+    clean: Measurements
+    if model.name == "sketch":
+        clean = draw_sketch(truth, per_column, np.inf, rng)
+    else:
+        clean = (draw_entries if model.name == "entries" else draw_dense)(truth, count, np.inf, rng)
+    return clean.with_values(clean.values + noise * rng.standard_normal(count))

@@ -1,0 +1,1 @@
+"""theta and Gamma against their predicted rates."""

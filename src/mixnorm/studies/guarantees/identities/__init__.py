@@ -1,0 +1,1 @@
+"""The statements with known constants: inequalities between norms, and equal programs."""
