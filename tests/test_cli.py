@@ -186,8 +186,10 @@ def test_a_refusal_is_one_line_and_touches_no_file(table, refused):
     Path("kept.csv").write_text("the last result")
     os.link("wide.csv", "alias.csv")
     Path("photos.zarr").mkdir()
+    Path("few.csv").write_text("1,2,5\n2,1,3\n")
     for line, message in {
         "bad.csv -o kept.csv": r"line 3, column 2 ('b'): 'six\n\x1b[2J'",
+        "few.csv --predict few.csv -o kept.csv": "--layout long",
         "absent.csv -o kept.csv": "absent.csv: No such file",
         "wide.csv -o ./wide.csv": "overwrite an input",
         "wide.csv -o alias.csv": "overwrite an input",

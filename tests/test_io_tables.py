@@ -69,6 +69,7 @@ SAME_TABLE = {
     "excel hint": "sep=;\n" + SEMICOLONS,
     "fence": f"```csv\n{CLEAN}```\n",
     "groups above": ",Metals,,,\n" + CLEAN,
+    "repeated groups above": "about,metal,metal,metal,metal\n" + CLEAN,
     "units below": f"{HEADER}\n,mg/l,mg/l,mg/m3,ppm\n{BODY}",
     "blank lines": CLEAN.replace("\neast", "\n\n,,,,\n  \neast") + "\n,,,,\n\n",
     "totals": CLEAN + "Total,5.25,1215.5,14.625,24\n",
@@ -99,6 +100,14 @@ def test_a_matrix_without_labels_keeps_every_row_and_no_header(read, top):
     np.testing.assert_array_equal(read(top + BARE).dense(), CELLS)
 
 
+@pytest.mark.parametrize(
+    "text",
+    ["firm,2019,2020\nA,1.5,\nB,2,3\n", "dose,1,5\ns1,1.5,\ns2,2,3\n", "user,9,4\n8,1.5,\n5,2,3\n"],
+)
+def test_numbers_that_name_columns_or_rows_are_not_data(read, text):
+    np.testing.assert_array_equal(read(text).dense(), [[1.5, nan], [2, 3]])
+
+
 def test_a_multiplication_table_is_not_taken_for_its_own_header(read):
     assert read(",2,3,4\n2,4,6,8\n3,6,,12\n4,8,12,16\n5,10,15,20\n").shape == (5, 4)
 
@@ -113,6 +122,7 @@ def test_an_empty_row_keeps_its_position_where_rows_have_no_labels(read):
     [
         (CLEAN.replace("7.5", "7.5 kg"), r"line 3, column 4 \('lead'\): '7.5 kg' is not a number"),
         (CLEAN.replace("1.5", "about 1.5"), "line 2, column 2"),
+        (CLEAN.replace("1.5,0,,4", "low,low,low,low"), "line 2, column 2"),
         (CLEAN.replace("7.5", "-inf"), "line 3, column 4.*finite"),
         (CLEAN.replace("7.5", "1e999"), "line 3, column 4"),
         (CLEAN.replace("7.5", "#DIV/0!"), "line 3, column 4"),

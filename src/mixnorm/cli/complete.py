@@ -26,6 +26,8 @@ from mixnorm.io.summary import NAMED_AT_MOST, Summary
 from mixnorm.io.triples import STATUSES, write_triples
 from mixnorm.measurements import Entries
 
+_NO_HOLES = "has no holes. If its lines are (row, column, value) triples, say --layout long"
+
 
 def run(options: Namespace, console: Console) -> dict[str, Any]:
     results = [path for path in (options.output, options.stderr) if path]
@@ -37,10 +39,14 @@ def run(options: Namespace, console: Console) -> dict[str, Any]:
     console.stage(f"reading {options.input}")
     reading = _read_options(options)
     observed = read(options.input, reading)
+    if options.predict and not observed.holes and _may_be_triples(observed, options):
+        raise ValueError(f"{options.input} {_NO_HOLES}, and otherwise --layout wide.")
     pairs = read_pairs(options.predict, observed, reading) if options.predict else None
     for path in results:
         _require_writable(path, observed, pairs)
     summary = _described(observed)
+    if not observed.holes and _may_be_triples(observed, options):
+        summary.caveats.append(f"the file {_NO_HOLES}")
     console.say(f"Read {options.input}: {summary.reading[0]}", *summary.reading[1:])
 
     empty_rows, empty_cols = observed.empty
@@ -72,6 +78,11 @@ def _read_options(options: Namespace) -> ReadOptions:
         sheet=options.sheet,
         variable=options.variable,
     )
+
+
+def _may_be_triples(observed: Observed, options: Namespace) -> bool:
+    width = len(observed.table.names) if observed.table else observed.shape[1]
+    return options.layout is None and not observed.sparse and 3 <= width <= 5
 
 
 def _described(observed: Observed) -> Summary:

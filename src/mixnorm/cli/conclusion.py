@@ -15,6 +15,8 @@ def conclude(summary: Summary, options: Namespace, console: Console) -> dict[str
     if options.report:
         write_report(options.report, summary)
     console.say(summary.verdict(), *([f"chosen: {summary.found.chosen}"] if summary.found else []))
+    for line in summary.notes:
+        console.warn(line, "Note")
     for line in summary.not_inferred():
         console.warn(line)
     written = {

@@ -20,10 +20,10 @@ class Console:
         if not (self.as_json or self.quiet):
             _print("\n  ".join([first, *details]), sys.stdout)
 
-    def warn(self, line: str) -> None:
+    def warn(self, line: str, kind: str = "Warning") -> None:
         """Shown even when quiet. JSON carries its warnings itself."""
         if not self.as_json:
-            _print(f"Warning: {line}", sys.stderr if self.quiet else sys.stdout)
+            _print(f"{kind}: {line}", sys.stderr if self.quiet else sys.stdout)
 
     def stage(self, doing: str) -> None:
         """Tell someone at a terminal what the wait is for."""

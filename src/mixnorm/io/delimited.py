@@ -165,7 +165,7 @@ def _parse(
             uneven[row] = next(csv.reader([text], delimiter=separator))
         except csv.Error as error:
             raise ValueError(f"{path}, line {row + 1}: a quotation mark is never closed") from error
-    limits.require_within(path, width * len(uneven), limits.WORKBOOK_CELLS, "cells on uneven lines")
+    limits.require_within(path, width * len(uneven), limits.UNEVEN_CELLS, "cells on uneven lines")
     return (_with_uneven_rows(cells, uneven) if uneven else cells), uneven
 
 

@@ -11,14 +11,10 @@ from mixnorm.arrays import Array
 from mixnorm.io.cells import Indices, flatten, take_rows
 from mixnorm.io.numerals import Kind, Kinds, Numerals, is_whole, mostly_numeric
 from mixnorm.io.sheet import Sheet
-from mixnorm.io.table import name_key
+from mixnorm.io.table import ROW_NAMES, name_key
 
 _SAMPLED_ROWS = 500
 _SAMPLED_COLUMNS = 200
-_CORNER_NAMES = re.compile(
-    r"|(.{0,12}(name|code|label))|(|row|user|item|site|sample|subject|patient|gene)id|index|row|user|item|site|station|sample|subject|country|region|"
-    r"state|city|date|time|year|gene|product|sensor"
-)
 COMMENT = re.compile(r"\s*(#|```|~~~|sep=|%|//)")
 
 
@@ -55,13 +51,15 @@ def find_top(sheet: Sheet, rows: Indices, numerals: Numerals, has_header: bool |
     if not numeric.any() and has_header is None:
         has_header = True
     if has_header is not False and naming[:above].any():
-        header = int(np.argmax(np.where(naming, filled - 0.5 * comment, -1)[:above]))
+        # Group names and units repeat themselves; column names do not.
+        distinct = np.array([len({*map(str.strip, cells)} - {""}) for cells in text[:above]])
+        header = int(np.argmax(np.where(naming[:above], distinct - 0.5 * comment[:above], -1)))
     else:
         # Above a header of numbers may stand group names, which have none.
         header = first_row = int(title.argmin())
         if has_header is None:
             header = int(((numbers > 0) & ~title).argmax())
-            has_header = _numbers_name_columns(values[header:], kinds[header:], text[header])
+            has_header = _numbers_name_columns(values[header:], kinds[header:], text[header:])
         if not has_header:
             return Top(None, int(rows[first_row]))
 
@@ -77,27 +75,30 @@ def _is_subheading(kinds: Kinds, text: Array, numeric: Array) -> bool:
     written = np.count_nonzero((below_numbers == Kind.WORD) | (below_numbers == Kind.MARK))
     if not written or (below_numbers >= Kind.NUMBER).any():
         return False
-    unlabelled = all(name_key(cell) in ("", "unit", "units") for cell in text[~numeric])
-    with_digits = sum(bool(re.match(r"\W*\d", cell)) for cell in text[numeric])
-    all_words = written > 1 and np.count_nonzero(below_numbers == Kind.WORD) * 2 > numeric.sum()
-    return not with_digits and bool(
-        all_words or (unlabelled and (written > 1 or not numeric.all()))
-    )
+    if any(re.match(r"\W*\d", cell) for cell in text[numeric]):
+        return False
+    if all(re.fullmatch(r"\s*([(\[].*[)\]])?\s*", cell) for cell in text[numeric]):
+        return True
+    # A row that has a label of its own is data, however wrong its cells are.
+    labels = [name_key(cell).removesuffix("s") for cell in text[~numeric]]
+    unlabelled = all(label == "unit" or ROW_NAMES.fullmatch(label) for label in labels)
+    return unlabelled and bool(written > 1 or labels)
 
 
-def _numbers_name_columns(values: Array, kinds: Kinds, top: Array) -> bool:
+def _numbers_name_columns(values: Array, kinds: Kinds, text: Array) -> bool:
     """Whether the first row is a header although it holds numbers: years, wavelengths, ids."""
     if len(values) < 2:
         return False
     numeric = mostly_numeric(kinds[1:].T)
-    if kinds[0, 0] in (Kind.EMPTY, Kind.WORD) and _counts_rows(values[1:, 0], top[0]):
+    if kinds[0, 0] in (Kind.EMPTY, Kind.WORD) and _counts_rows(values[1:, 0], text[0, 0]):
         numeric[0] = False
-    corners = top[~numeric & (kinds[1:] >= Kind.WORD).any(axis=0)]  # above the columns of labels
+    labels = text[:, ~numeric & (kinds[1:] >= Kind.WORD).any(axis=0)]
+    corners = labels[0]
     numeric &= kinds[0] != Kind.WORD  # a named column among numbered ones
     names, data = values[0, numeric], values[1:, numeric]
     if names.size < 2 or np.isnan(names).any() or np.unique(names).size < names.size:
         return False
-    if corners.size and _CORNER_NAMES.fullmatch(name_key(corners[0])):
+    if corners.size and ROW_NAMES.fullmatch(name_key(corners[0])):
         return True
 
     steps = np.diff(names)
@@ -107,19 +108,28 @@ def _numbers_name_columns(values: Array, kinds: Kinds, top: Array) -> bool:
     if far and (ordered or is_whole(names)):
         return True
     even = np.allclose(steps, steps[0])
-    if even and names.size >= 3 and _are_years(names) and not _are_years(data):
+    if (
+        ordered
+        and (corners.size or (even and names.size >= 3))
+        and _are_years(names)
+        and not _are_years(data)
+    ):
         return True
     if (names == np.arange(names.size)).all():  # as pandas numbers its columns
         return names.size >= 4 or not is_whole(data[:, :2])
+    if not corners.size:
+        return False
+    has_digit = [bool(re.search(r"\d", label)) for label in labels[:, 0]]
+    if ordered and not has_digit[0] and all(has_digit[1:]):  # `dose` above s1, s2, s3
+        return True
     others_ordered = np.mean(~(np.diff(data, axis=1) * steps[0] < 0).any(axis=1)) > 0.5
-    stands_out = (even and names.size >= 4) or (ordered and names.size >= 8 and not others_ordered)
-    return bool(corners.size and stands_out)
+    return bool((even and names.size >= 4) or (ordered and names.size >= 8 and not others_ordered))
 
 
 def _counts_rows(below: Array, corner: str) -> bool:
     if not corner.strip():
         return below[0] in (0, 1) and bool((np.diff(below) == 1).all())
-    is_named = _CORNER_NAMES.fullmatch(name_key(corner)) is not None
+    is_named = ROW_NAMES.fullmatch(name_key(corner)) is not None
     return is_named or (is_whole(below) and bool((np.diff(below) > 0).all()))
 
 

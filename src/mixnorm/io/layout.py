@@ -125,7 +125,8 @@ class _Sample:
         crossed = max(distinct) < count and pairs >= 0.9 * count
 
         if not has_holes and not lost_ids:  # read as wide, it would have nothing to fill
-            return crossed or all(labels) or (not self.table.has_header and pairs == count)
+            scattered = not self.table.has_header and pairs == count >= 20
+            return crossed or all(labels) or scattered
         if lost_ids > max(1, 0.02 * count) or not (crossed or all(labels)):
             return False
         if all(labels) and (crossed or not has_holes):

@@ -8,6 +8,7 @@ CELLS = 200_000_000  # of a table or of a matrix held whole; entries of a sparse
 TABLE_COLUMNS = 200_000
 SIDE = 50_000_000  # rows or columns of a sparse matrix
 UNEVEN_LINES = 1_000_000  # with another number of fields than the rest
+UNEVEN_CELLS = 20_000_000  # on those lines, once they are padded
 WORKBOOK_BYTES = 500_000_000  # unpacked
 WORKBOOK_CELLS = 10_000_000
 WORKBOOK_ROWS = 1_048_576  # this and the next two are Excel's own

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -42,19 +43,25 @@ def every_pair(observed: Observed) -> Pairs:
 def read_pairs(path: Path, observed: Observed, options: ReadOptions) -> Pairs:
     source = open_table(path, replace(options, sheet=None))
     table = _find_pairs(source, observed) if isinstance(source, Sheet) else source
-    used = [j for j, cells in enumerate(table.body.columns) if cells[0].as_py() != ""]
-    if len(table.names) < 2:
-        raise ValueError(f"{path} needs two columns: a row id and a column id on each line")
-    columns = _named_columns(table.names, observed)
-    if columns is None and observed.layout == "long" and observed.table is not None:
-        same_form = len(table.names) == len(observed.table.names)
-        columns = observed.source_columns[:2] if same_form else None
-    first, second = columns or (used[:2] if len(used) > 2 or 0 not in used[:1] else (0, 1))[:2]
+    first, second = _id_columns(table, observed)
     rows, cols = (_positions(table, j, observed, axis) for axis, j in enumerate((first, second)))
     for axis, (j, positions) in enumerate(((first, rows), (second, cols))):
         if positions.size >= _SEARCHED_ROWS and (positions == observed.shape[axis]).all():
             _refuse_if_swapped(table, j, observed, axis)
     return Pairs(rows, cols, table.body.column(first), table.body.column(second))
+
+
+def _id_columns(table: Table, observed: Observed) -> Sequence[int]:
+    """By name; else where the data has them, if the two files look alike; else the first two."""
+    if len(table.names) < 2:
+        raise ValueError(f"{table.path} needs two columns: a row id and a column id on each line")
+    if named := _named_columns(table.names, observed):
+        return named
+    data = observed.table if observed.layout == "long" else None
+    if data is not None and len(data.names) == len(table.names):
+        return observed.source_columns[:2]
+    used = [j for j, cells in enumerate(table.body.columns) if cells[0].as_py() != ""]
+    return used[:2] if len(used) > 1 and used[0] else (0, 1)  # past an empty margin
 
 
 def _refuse_if_swapped(table: Table, column: int, observed: Observed, axis: int) -> None:

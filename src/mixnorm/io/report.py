@@ -47,11 +47,12 @@ def write_report(path: Path, summary: Summary) -> None:
     parts = [
         f"{_HEAD}<title>{title}</title></head><body><h1>{title}</h1>",
         f'<p class="verdict{"" if trusted else " doubtful"}">{escape(summary.verdict())}</p>',
+        *(f"<p>{escape(note)}</p>" for note in summary.notes),
         _facts(summary),
         "<h2>What could not be inferred</h2>",
-        _bullets(summary.not_inferred()) or "<p>Nothing: every row and column has data.</p>",
+        _bullets(summary.not_inferred()) or "<p>Every row and column has data.</p>",
         *(
-            f"<details><summary>The first {len(labels):,} {side}s with no data</summary>"
+            f"<details><summary>Names of {len(labels):,} {side}s with no data</summary>"
             f"{escape(', '.join(map(str, labels)))}</details>"
             for side, (count, labels) in summary.without_data.items()
             if count > LISTED

@@ -10,7 +10,7 @@ from mixnorm.arrays import Array
 from mixnorm.io.cells import as_text, matches
 from mixnorm.io.framing import SUMMARY_NAMES
 from mixnorm.io.numerals import is_whole
-from mixnorm.io.table import Table, name_key
+from mixnorm.io.table import ROW_NAMES, Table, name_key
 
 _ID_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|zip|zipcode|postcode)|id[\W_].*|"
@@ -59,8 +59,10 @@ def reason_not_to_model(table: Table, column: int, values: Array) -> str | None:
         return None
     if column in (0, len(table.names) - 1) and is_counter(values):
         return "row counter"
-    if column == 0 and values.size >= 10 and is_whole(values) and (np.diff(values) > 0).all():
-        return "id"
+    if column == 0 and is_whole(values):
+        is_named = name and ROW_NAMES.fullmatch(name_key(name))
+        if is_named or (values.size >= 10 and (np.diff(values) > 0).all()):
+            return "id"
     if name and is_timestamp(name, values):
         return "time"
     return "total" if SUMMARY_NAMES.fullmatch(name_key(name)) else None

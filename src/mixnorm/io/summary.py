@@ -54,11 +54,14 @@ class Summary:
             if count
         ]
         lines += self.caveats
-        if self.found is not None:
-            lines += self.found.notes
-            if self.found.timed_out:
-                lines.append("--max-time cut the search short; this is the best estimate so far")
+        if self.found is not None and self.found.timed_out:
+            lines.append("--max-time cut the search short; this is the best estimate so far")
         return lines
+
+    @property
+    def notes(self) -> Sequence[str]:
+        """The estimator's own remarks."""
+        return () if self.found is None else self.found.notes
 
     def as_json(self) -> dict[str, Any]:
         record: dict[str, Any] = {
@@ -69,6 +72,7 @@ class Summary:
             "reading": list(self.reading),
             **self.counts,
             "warnings": self.not_inferred(),
+            "notes": list(self.notes),
         }
         for side, (count, labels) in self.without_data.items():
             record[f"{side}s_without_data"] = {"count": count, "first": list(labels)}

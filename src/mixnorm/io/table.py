@@ -16,6 +16,12 @@ from mixnorm.io.messages import listing, quoted
 from mixnorm.io.numerals import Kind, Kinds, Numerals
 from mixnorm.io.sheet import UNCALCULATED, Sheet
 
+# What people call a column of row labels, as `name_key` spells it; often they call it nothing.
+ROW_NAMES = re.compile(
+    r"|id|.{0,12}(name|code|label)|index|country|region|state|city|date|time|year|"
+    r"(row|user|item|site|station|sample|subject|patient|gene|product|sensor)(id)?"
+)
+
 
 def name_key(name: str) -> str:
     """A column name without case, spaces or punctuation: `User ID` and `user_id` are one."""
@@ -112,5 +118,5 @@ class Table:
         others = np.count_nonzero(bad) - 1
         raise ValueError(
             f"{self.place(row, columns[k])}: {quoted(text)} {problem}"
-            + (f" ({others:,} more cells are refused too)." if others else ".")
+            + (f" (it is the first of {others + 1:,} such cells)." if others else ".")
         )
