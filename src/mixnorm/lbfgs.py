@@ -26,11 +26,15 @@ Evaluate = Callable[[Array], tuple[float, Array]]
 
 
 def descend(
-    evaluate: Evaluate, start: Array, precondition: Callable[[Array], Array], scale: float = 1.0
+    evaluate: Evaluate,
+    start: Array,
+    precondition: Callable[[Array], Array],
+    scale: float = 1.0,
+    memory: int = MEMORY,
 ) -> Iterator[Step]:
     """Yield the start and then each iterate; end when no step lowers the value."""
     point, (value, gradient) = start, evaluate(start)
-    pairs: deque[tuple[Array, Array, float]] = deque(maxlen=MEMORY)
+    pairs: deque[tuple[Array, Array, float]] = deque(maxlen=memory)
     scaled = precondition(gradient)
     while True:
         yield Step(point, value, gradient, ddot(gradient, scaled), scale)

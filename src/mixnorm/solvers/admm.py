@@ -12,11 +12,12 @@ from mixnorm.solvers.certificate import bound_from_multipliers, dual_norm_ceilin
 from mixnorm.solvers.fit import Fit
 from mixnorm.solvers.lifted import feasible_factors, refuse_if_too_large
 from mixnorm.solvers.monitor import Monitor
-from mixnorm.solvers.program import Program, Units, gap_scale, relative_gap
+from mixnorm.solvers.program import Outcome, Program, Units, gap_scale, relative_gap
 
 DEFAULT_ITERATIONS = 20_000
 _CHECK_EVERY = 10
 _FIRST_RESCALING = 40
+_TYPICAL_RADIUS = 5.0
 _TIE_FLOOR = 1e-5
 _TIE_TOLERANCE = 8e-3
 _BINDING = 100  # multipliers this far above the floor mean that the optimum has no ties
@@ -54,7 +55,7 @@ class _Form(ABC):
         """Whether the run may end."""
         return relative_gap(objective, bound) <= tol
 
-    def run(self, monitor: Monitor) -> Fit:
+    def run(self, monitor: Monitor) -> Outcome:
         splitting, data = self.splitting, self.program.data
         if monitor.max_iterations == np.inf:
             monitor.max_iterations = DEFAULT_ITERATIONS
@@ -79,16 +80,19 @@ class _Form(ABC):
             if monitor.iterations >= rescale_at:
                 splitting.rescale_columns()
                 rescale_at *= 2
-        return monitor.finish(*best, objective, bound, relative_gap(objective, bound))
+        return Outcome(*best, objective, bound)
 
 
 class _Constrained(_Form):
     def __init__(self, program: Program) -> None:
         super().__init__(program)
-        # Equal traces for the two blocks decide ADMM's speed.
-        self.trace = program.radius / self.unit * np.sqrt(self.columns)
-        self.cap = self.trace / self.columns
-        self.splitting.tie_weight = _TIE_FLOOR / self.cap
+        # Equal traces for the two blocks decide ADMM's speed. Under a radius far above the data's
+        # size, W2 stays well inside its cap, so the cap takes the surplus.
+        radius = program.radius / self.unit
+        surplus = max(1.0, radius / _TYPICAL_RADIUS)
+        self.trace = radius * np.sqrt(self.columns) / surplus
+        self.cap = radius**2 / self.trace
+        self.splitting.tie_weight = _TIE_FLOOR * surplus**2 / self.cap
         self.tie_settled = False
 
     def diagonal_step(self, trace: float, diagonal: Array, squares: Array) -> tuple[float, float]:
@@ -161,7 +165,7 @@ class _Penalised(_Form):
         return float(2 * length * gain - length**2 * energy)
 
 
-def solve_admm(program: Program, monitor: Monitor) -> Fit:
+def solve_admm(program: Program, monitor: Monitor) -> Outcome:
     return _Constrained(program).run(monitor)
 
 
@@ -184,4 +188,4 @@ def solve_penalised(
         units = Units(data)
         size = units.size or 1.0
         program = Program(units.data, MIXED, np.inf, alpha and alpha / size)
-        return units.outward(_Penalised(program, weight / size).run(monitor))
+        return units.outward(_Penalised(program, weight / size).run(monitor), monitor)

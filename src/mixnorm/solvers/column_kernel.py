@@ -186,6 +186,8 @@ def _solve_column(
         multipliers[MU] = _fit_in_ball(small, y, True, multipliers[MU], floor, small_factor, work)
         combine(work[0, :count], B, v)
         both = _stretched_size(v, stretch) > 1
+        # With dependent rows z is huge where B^T cancels it, and v keeps too few digits.
+        by_rows = dot(work[0, :count], work[0, :count]) * small[0, 0] <= 1e7 * dot(v, v)
     if both or not by_rows:
         transposed = squares[2, : count * rank].reshape(rank, count)
         transpose(B, transposed)

@@ -6,14 +6,13 @@ M = U V^T with ||U||_F = radius. Given U, each column is a small problem of its 
 
 import os
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
-from mixnorm.arrays import Array, squared_norm
+from mixnorm.arrays import Array
 from mixnorm.solvers.factorisation import Audit
 from mixnorm.solvers.program import Program
-from mixnorm.solvers.spectrum import Spectrum, top_spectrum
+from mixnorm.solvers.spectrum import top_spectrum
 from mixnorm.solvers.sweeps import Request, Sweeps
 
 P = lambda n, d: float(os.environ.get(n, d))
@@ -122,7 +121,6 @@ class Eliminated:
             companion_support=totals.companion_support,
             price=self.price,
             floor_price=self.floor * totals.size,
-            floor_cost=max(totals.mu - totals.price, 0.0),
             companion_cost=abs(totals.objective - totals.misfit),
         )
 
@@ -130,23 +128,24 @@ class Eliminated:
         if not columns.all():
             self.accept(self.left[:, columns])
 
-    def grow(self, audit: Audit, spectrum: Spectrum) -> None:
+    def grow(self, ratios: Array, directions: Array) -> None:
         # The value falls like 1 / (resolution + energy) along a new direction.
-        energies = self._resolution() * (np.sqrt(spectrum.values / audit.level) - 1)
+        energies = self._resolution() * (np.sqrt(ratios) - 1)
         energies *= min(1.0, self.program.radius**2 / energies.sum())
-        self.accept(np.hstack([self.left, spectrum.vectors * np.sqrt(energies)]))
+        self.accept(np.hstack([self.left, directions * np.sqrt(energies)]))
 
-    def tighten(self, audit: Audit, lagging: bool) -> None:
+    def tighten(self, lagging: bool) -> None:
         self.move_anchors = True
         if lagging:
             self.softness /= 4
 
     def solution(self) -> tuple[Array, Array, float]:
-        right, misfits = self.sweeps.right(replace(self._request(self.left), move_anchors=False))
+        right, misfits = self.sweeps.right(self._request(self.left))
         return self.left, right, float(misfits.sum())
 
-    def state(self, point: Array) -> dict[str, Array]:
-        return {"left": point, "scalars": np.array([self.floor, self.mu, self.nu])}
+    def state(self, point: Array | None = None) -> dict[str, Array]:
+        left = self.left if point is None else point
+        return {"left": left, "scalars": np.array([self.floor, self.mu, self.nu])}
 
     def restore(self, state: dict[str, Array]) -> None:
         self.floor, self.mu, self.nu = map(float, state["scalars"])

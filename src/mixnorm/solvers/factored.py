@@ -7,37 +7,43 @@ and breaks ties towards low rank, and it is lowered whenever it is what holds th
 import numpy as np
 
 from mixnorm.arrays import Array
-from mixnorm.lbfgs import descend
+from mixnorm.lbfgs import MEMORY, descend
 from mixnorm.measurements import ColumnSketch, Entries
 from mixnorm.norms.factored import MIXED
 from mixnorm.solvers.checkpoint import Checkpoint
 from mixnorm.solvers.eliminated import Eliminated, P
 from mixnorm.solvers.factorisation import Audit, Factorisation
-from mixnorm.solvers.fit import Fit
 from mixnorm.solvers.joint import Joint
 from mixnorm.solvers.monitor import Monitor
-from mixnorm.solvers.program import Program, gap_scale, relative_gap
+from mixnorm.solvers.program import Outcome, Program, gap_scale, relative_gap
 from mixnorm.solvers.spectrum import Spectrum, top_spectrum
 from mixnorm.solvers.sweeps import EntrySweeps, SketchSweeps
 
+INTERIOR_POINT_SIDE = 80
+"""Up to this d1 + d2, a problem on which the descent stalls is finished by Clarabel."""
+
 _TIE_TOLERANCE = P("TIE", 0.05)  # first-order, so the tie-break's value is good to about its square
-_LIGHT_FLOOR = P(
-    "LIGHT", 3e-3
-)  # a tie-break term this small barely moves the fit, so the tie can be settled
-_PATIENCE = 40  # rounds without progress before giving up
-_STEPS = int(P("STEPS", 20))
-_RED = P("RED", 1e-2)
+_LIGHT_FLOOR = P("LIGHT", 3e-3)  # a tie-break term this small barely moves the fit
+_PATIENCE = 15  # rounds without progress before giving up
+_STEPS, _MAX_STEPS = int(P("STEPS", 20)), 300  # per round
+_REDUCTION = P("RED", 1e-2)  # of the squared gradient, per round
+_MEMORY_ELEMENTS = 1_000_000
 DEBUG = P("DEBUG", 0)
 
 
 def solve_factored(
     program: Program, monitor: Monitor, start: tuple[Array, Array] | None, checkpoint: Checkpoint
-) -> Fit:
+) -> Outcome:
     model = _choose_model(program, start)
     if model.is_zero:  # A*(y) = 0, so no matrix fits better than zero
-        rows, columns = program.data.shape
-        return monitor.finish(np.zeros((rows, 1)), np.zeros((columns, 1)), 1.0, 1.0, 0.0)
-    return _Run(model, monitor, checkpoint).solve()
+        return Outcome(*program.zero(), objective=1.0, lower_bound=1.0)
+    outcome = _Run(model, monitor, checkpoint).solve()
+    stalled = outcome.gap > monitor.tol and not monitor.limit()
+    if stalled and sum(program.data.shape) <= INTERIOR_POINT_SIDE:
+        from mixnorm.solvers.sdp import solve_sdp
+
+        return min(outcome, solve_sdp(program, monitor, "clarabel"), key=lambda found: found.gap)
+    return outcome
 
 
 def _choose_model(program: Program, start: tuple[Array, Array] | None) -> Eliminated | Joint:
@@ -56,45 +62,48 @@ class _Run:
         self.tie_settled = False
         self.idle_rounds, self.least_shortfall = 0, np.inf
         self.companion_cost = np.inf
-        self.scale = 1.0
+        self.step_scale, self.hardness = 1.0, 0
         if saved := checkpoint.load():
             state, arrays = saved
             self.bound, monitor.iterations = state["bound"], state["iterations"]
             model.restore(arrays)
 
-    def solve(self) -> Fit:
+    def solve(self) -> Outcome:
         model, monitor = self.model, self.monitor
+        best_objective, best_state = np.inf, model.state()
         while True:
             audit, spectrum = self._certify()
+            if audit.objective < best_objective:
+                best_objective, best_state = audit.objective, model.state()
             gap = relative_gap(audit.objective, self.bound)
             monitor.record(gap)
-            # The gap that remains because the factors are not yet optimal for this floor.
-            excess = audit.price * max(spectrum.values[0] / audit.level - 1, 0.0)
+            # At the optimum for this floor, no direction has an eigenvalue above the level.
+            overshoot = max(spectrum.values[0] / audit.level - 1, 0.0)
+            excess = audit.norm_support * overshoot
             # The gap cannot see the tie-break. Where the radius is dear there are no ties.
-            tie_goal = _TIE_TOLERANCE * max(audit.floor_price, audit.price / 10)
-            tied = self.tie_settled or excess <= tie_goal
+            tie_goal = _TIE_TOLERANCE * max(audit.floor_price / audit.price, 0.1)
+            tied = self.tie_settled or overshoot <= tie_goal
             self.tie_settled = tied and audit.floor_price <= _LIGHT_FLOOR
-            if DEBUG:
-                print(
-                    f"it {monitor.iterations} p {monitor.passes} t {monitor.elapsed:.3f} k {model.rank} obj {audit.objective:.6e} gap {gap:.1e} exc {excess / gap_scale(audit.objective):.1e} rel {excess / audit.price:.1e} floor {model.floor:.1e} fc {audit.floor_cost / gap_scale(audit.objective):.1e} cc {audit.companion_cost / gap_scale(audit.objective):.1e} {tied}"
-                )
+            if DEBUG: print(f"it {monitor.iterations} p {monitor.passes} t {monitor.elapsed:.3f} k {model.rank} obj {audit.objective:.6e} gap {gap:.1e} exc {excess/gap_scale(audit.objective):.1e} rel {overshoot:.1e} floor {model.floor:.1e} fc {audit.floor_cost/gap_scale(audit.objective):.1e} cc {audit.companion_cost/gap_scale(audit.objective):.1e} {tied}")  # fmt: skip
             if (gap <= monitor.tol and tied) or monitor.limit() or self._stalled(audit, excess):
                 break
+
             allowance = monitor.tol * gap_scale(audit.objective)
             lowered = gap > monitor.tol and self._lower_floor(audit, excess, allowance)
-            grew = self._grow(audit, spectrum)
+            grew = self._grow(audit, spectrum, overshoot)
             lagging = audit.companion_cost > max(excess, allowance / 4, self.companion_cost / 4)
             self.companion_cost = audit.companion_cost
-            model.tighten(audit, lagging)
-            reduction = _RED
-            if not (grew or lowered):
-                goal = allowance if gap > monitor.tol else tie_goal
-                reduction = np.clip((goal / max(excess, goal)) ** 2 / 10, _RED**2, _RED)
+            model.tighten(lagging)
+            reduction = _REDUCTION
+            if not (grew or lowered):  # aim to finish in this round
+                goal = allowance if gap > monitor.tol else tie_goal * audit.norm_support
+                reduction = np.clip((goal / max(excess, goal)) ** 2 / 10, _REDUCTION**2, _REDUCTION)
             self._descend(reduction)
-        left, right, objective = model.solution()
+
+        if gap > monitor.tol and best_objective < audit.objective:
+            model.restore(best_state)
         monitor.passes += 2  # the start and the solution
-        gap = relative_gap(objective, self.bound)
-        return monitor.finish(left, right, objective, self.bound, gap)
+        return Outcome(*model.solution(), self.bound)
 
     def _certify(self) -> tuple[Audit, Spectrum]:
         """Audit the point. On large problems the exact eigenvalue waits until it would count."""
@@ -112,46 +121,40 @@ class _Run:
         return audit, spectrum
 
     def _stalled(self, audit: Audit, excess: float) -> bool:
-        shortfall = excess + audit.floor_cost + audit.companion_cost
         if self.idle_rounds >= _PATIENCE:
             return True
         self.idle_rounds += 1
+        shortfall = excess + audit.floor_cost + audit.companion_cost
         if shortfall < 0.8 * self.least_shortfall:
             self.idle_rounds, self.least_shortfall = 0, shortfall
         return False
 
     def _lower_floor(self, audit: Audit, excess: float, allowance: float) -> bool:
         """Lower the floor if it blocks the gap, but not before the present problem is solved."""
-        solved = self.tie_settled
-        if audit.floor_price > _LIGHT_FLOOR:
-            solved = excess <= P("SOLVED", 0.5) * audit.price
-        if audit.floor_cost <= allowance / 2 or not solved:
+        solved = excess <= P("SOLVED", 0.5) * max(audit.norm_support, audit.floor_cost)
+        awaits_tie = audit.floor_price <= _LIGHT_FLOOR and not self.tie_settled
+        if audit.floor_cost <= allowance / 2 or awaits_tie or not solved:
             return False
+        # The gap falls like the floor, or like its square where the fit becomes exact.
         needed = min(3 * audit.floor_cost / allowance, 2 * np.sqrt(audit.objective / allowance))
         self.model.floor /= float(np.clip(needed, 2, P("SHR", 8)))
         return True
 
-    def _grow(self, audit: Audit, spectrum: Spectrum) -> bool:
+    def _grow(self, audit: Audit, spectrum: Spectrum, overshoot: float) -> bool:
         """Add the directions outside the span along which the objective falls."""
         # A column too weak to matter would take long to grow or die: drop it, and look afresh.
-        kept = (
-            audit.strengths
-            > P("PR", 0.05) * min(spectrum.values[0] / audit.level - 1, 1) / 4**self.idle_rounds
-        )
+        kept = audit.strengths > P("PR", 0.05) * min(overshoot, 1) / 4**self.idle_rounds
         kept[audit.strengths.argmax()] = True
         self.model.keep(kept)
         span = np.linalg.qr(audit.guesses[:, kept])[0]
-        rising = spectrum.values > audit.level
-        outside = spectrum.vectors[:, rising] - span @ (span.T @ spectrum.vectors[:, rising])
-        if not outside.size:
-            return False
-        axes, shares, _ = np.linalg.svd(outside, full_matrices=False)
+        rising = spectrum.vectors[:, spectrum.values > audit.level]
+        axes, shares, _ = np.linalg.svd(rising - span @ (span.T @ rising), full_matrices=False)
         axes = axes[:, shares > 0.3]
         values, rotation = np.linalg.eigh(axes.T @ audit.operator.apply(axes))
-        wanted = values - audit.level > P("GR", 0.1) * (spectrum.values[0] - audit.level)
+        wanted = values > audit.level * (1 + P("GR", 0.1) * overshoot)
         wanted[: -max(2, self.model.rank)] = False
         if wanted.any():
-            self.model.grow(audit, Spectrum(values[wanted], axes @ rotation[:, wanted], np.inf))
+            self.model.grow(values[wanted] / audit.level, axes @ rotation[:, wanted])
         return bool(wanted.any())
 
     def _descend(self, reduction: float) -> None:
@@ -162,10 +165,14 @@ class _Run:
             monitor.passes += 1
             return model.evaluate(point)
 
-        steps = _STEPS * (1 + self.idle_rounds)
-        for taken, step in enumerate(descend(evaluate, *model.prepare(), self.scale)):
+        # Slow progress means bad conditioning, which longer runs with more memory overcome.
+        point, precondition = model.prepare()
+        steps = int(min(_STEPS * 1.5**self.hardness, _MAX_STEPS))
+        memory = max(MEMORY, min(steps * 3 // 5, _MEMORY_ELEMENTS // len(point)))
+        run = descend(evaluate, point, precondition, self.step_scale, memory)
+        for taken, step in enumerate(run):
             if taken == 0:
-                goal = reduction * step.decrement
+                goal = reduction * step.decrement / 2**self.idle_rounds
             monitor.iterations += taken > 0
             if self.checkpoint.due():
                 state = {"bound": self.bound, "iterations": monitor.iterations}
@@ -173,4 +180,5 @@ class _Run:
             if (taken >= 2 and step.decrement <= goal) or taken == steps or monitor.limit():
                 break
         model.accept(step.point)
-        self.scale = min(step.scale * P("SC", 1), 1.0)
+        self.hardness += taken == steps and self.idle_rounds > 0
+        self.step_scale = min(step.scale, 1.0)

@@ -8,7 +8,7 @@ import numpy as np
 
 from mixnorm.arrays import Array
 from mixnorm.solvers.certificate import lower_bound
-from mixnorm.solvers.spectrum import Operator, Spectrum
+from mixnorm.solvers.spectrum import Operator
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,8 +26,13 @@ class Audit:
     companion_support: float
     price: float  # what the radius is worth: <G - H, M>
     floor_price: float  # the tie-break term
-    floor_cost: float  # the gap that the floor causes even at a stationary point
+
     companion_cost: float  # the gap that unsettled companion multipliers cause
+
+    @property
+    def floor_cost(self) -> float:
+        """The gap that the floor causes even at a stationary point."""
+        return 2 * max(self.norm_support - self.price, 0.0)
 
     def bound(self, top_eigenvalue: float) -> float:
         support = self.norm_support * np.sqrt(top_eigenvalue / self.level) + self.companion_support
@@ -51,16 +56,16 @@ class Factorisation(Protocol):
 
     def keep(self, columns: Array) -> None: ...
 
-    def grow(self, audit: Audit, spectrum: Spectrum) -> None:
-        """Add columns along these eigenvectors, which lie outside the factors' span."""
+    def grow(self, ratios: Array, directions: Array) -> None:
+        """Add columns along eigenvectors whose eigenvalues are `ratios` times the level."""
 
-    def tighten(self, audit: Audit, lagging: bool) -> None:
+    def tighten(self, lagging: bool) -> None:
         """Update the companion bound's multipliers; `lagging` if they hold the gap up."""
 
     def solution(self) -> tuple[Array, Array, float]:
         """Feasible factors and their objective."""
 
-    def state(self, point: Array) -> dict[str, Array]:
-        """What `restore` needs to carry on from `point`."""
+    def state(self, point: Array | None = None) -> dict[str, Array]:
+        """What `restore` needs to carry on from here, or from `point`."""
 
     def restore(self, state: dict[str, Array]) -> None: ...

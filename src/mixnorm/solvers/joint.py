@@ -14,10 +14,10 @@ from mixnorm.solvers.companion_penalty import CompanionPenalty, EntryPenalty
 from mixnorm.solvers.eliminated import P
 from mixnorm.solvers.factorisation import Audit
 from mixnorm.solvers.program import Program
-from mixnorm.solvers.spectrum import Residual, Spectrum, top_spectrum
+from mixnorm.solvers.spectrum import Residual, top_spectrum
 
 _FIRST_RANK = 4
-_FIRST_FLOOR = P("JF0", 1e-3)
+_FIRST_FLOOR = P("JF0", 2e-2)
 _WEIGHT = P("JW", 1.0)
 
 
@@ -166,6 +166,10 @@ class Joint:
         if penalty is not None:
             objective = self.solution()[2]
         support = float(np.sqrt(self.weights[0].sum() * self.weights[1].sum()))
+        prices = [
+            weight.sum() - self.floor * side.tie_share * squared_norm(side.slack)
+            for side, weight in zip(self.sides, self.weights, strict=True)
+        ]
         return Audit(
             objective=objective,
             misfit=misfit,
@@ -177,9 +181,8 @@ class Joint:
             / (self.weights[0] * self.sides[0].factor ** 2).sum(axis=0),
             norm_support=support,
             companion_support=0.0 if penalty is None else penalty.support(),
-            price=support,
+            price=float(np.sqrt(np.prod(prices))),
             floor_price=self.floor * self._tie_size(),
-            floor_cost=self.floor * sum(s.tie_share * squared_norm(s.slack) for s in self.sides),
             companion_cost=0.0 if penalty is None else max(objective - misfit, penalty.slackness()),
         )
 
@@ -209,7 +212,7 @@ class Joint:
             nudge = np.sqrt(np.clip(inward / radial, 0, 0.25))
             side.place(side.factor, np.maximum(side.slack, nudge))
             point += [side.factor.ravel(), side.slack.ravel()]
-            slack_stiffness = abs(inward) + side.slack**2 * radial + P("SL", 0.01) * weight
+            slack_stiffness = abs(inward) + side.slack**2 * radial + P("SL", 0.03) * weight
             diagonal += [(stiff + weight).ravel(), slack_stiffness.ravel()]
         inverse = 0.5 / np.concatenate(diagonal)
         return np.concatenate(point), lambda vector: inverse * vector
@@ -222,9 +225,9 @@ class Joint:
         for side in self.sides:
             side.place(side.factor[:, columns], side.slack)
 
-    def grow(self, audit: Audit, spectrum: Spectrum) -> None:
-        singular = np.sqrt(spectrum.values)
-        vectors = [spectrum.vectors, self.weighted.T @ spectrum.vectors / singular]
+    def grow(self, ratios: Array, directions: Array) -> None:
+        singular = np.sqrt(ratios)
+        vectors = [directions, self.weighted.T @ directions / singular]
         columns = [v / np.sqrt(w) for v, w in zip(vectors, self.weights, strict=True)]
         # Along a pair of columns of length t the value changes by -2 (singular - 1) t^2 + c t^4.
         lengths = np.sqrt((singular - 1) / self._quartic(columns))
@@ -235,7 +238,7 @@ class Joint:
             side.place(np.hstack([side.factor, added]), np.sqrt(room))
         self._align()
 
-    def tighten(self, audit: Audit, lagging: bool) -> None:
+    def tighten(self, lagging: bool) -> None:
         if self.penalty is not None:
             self.penalty.anchors = self.penalty.nu
             self.penalty.weight *= 3 if lagging else 1
@@ -244,8 +247,9 @@ class Joint:
         left, right = self.program.feasible(*self._factors())
         return left, right, squared_norm(self.program.residual(left, right))
 
-    def state(self, point: Array) -> dict[str, Array]:
-        self._place(point)
+    def state(self, point: Array | None = None) -> dict[str, Array]:
+        if point is not None:
+            self._place(point)
         left, right = (side.factor for side in self.sides)
         return {"left": left, "right": right, "floor": np.array(self.floor)}
 

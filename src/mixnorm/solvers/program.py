@@ -1,6 +1,6 @@
 """The constrained least-squares program, and its change to units in which ||y|| = 1."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.linalg import norm as stable_norm
@@ -9,6 +9,7 @@ from mixnorm.arrays import Array
 from mixnorm.measurements import Entries, Measurements
 from mixnorm.norms.factored import FactoredNorm, side_sizes
 from mixnorm.solvers.fit import Fit
+from mixnorm.solvers.monitor import Monitor
 
 NEGLIGIBLE = 1e-6
 """Objectives below this share of ||y||^2 count as this share when a gap is made relative."""
@@ -21,6 +22,21 @@ def gap_scale(objective: float) -> float:
 
 def relative_gap(objective: float, lower_bound: float) -> float:
     return max(objective - lower_bound, 0.0) / gap_scale(objective)
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """A solver's feasible factors and bound, in the program's units."""
+
+    left: Array
+    right: Array
+    objective: float
+    lower_bound: float
+    details: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def gap(self) -> float:
+        return relative_gap(self.objective, self.lower_bound)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +55,9 @@ class Program:
         if self.alpha is not None:
             excess = np.maximum(excess, self.norm.column_companions(left, right) / self.alpha)
         return left, right / np.maximum(1, excess)[:, None]
+
+    def zero(self) -> tuple[Array, Array]:
+        return np.zeros((self.data.shape[0], 1)), np.zeros((self.data.shape[1], 1))
 
     def residual(self, left: Array, right: Array) -> Array:
         return self.data.values - self.data.forward_factors(left, right)
@@ -63,13 +82,14 @@ class Units:
     def inward(self, fit: Fit) -> tuple[Array, Array]:
         return fit.left[self.rows] / self.size, fit.right[self.cols]
 
-    def outward(self, fit: Fit) -> Fit:
-        return replace(
-            fit,
-            left=_spread(fit.left * self.size, self.rows, self.shape[0]),
-            right=_spread(fit.right, self.cols, self.shape[1]),
-            objective=fit.objective * self.size * self.size,
-            lower_bound=min(fit.lower_bound, fit.objective) * self.size * self.size,
+    def outward(self, found: Outcome, monitor: Monitor) -> Fit:
+        return monitor.finish(
+            left=_spread(found.left * self.size, self.rows, self.shape[0]),
+            right=_spread(found.right, self.cols, self.shape[1]),
+            objective=found.objective * self.size * self.size,
+            lower_bound=min(found.lower_bound, found.objective) * self.size * self.size,
+            gap=found.gap,
+            **found.details,
         )
 
 

@@ -15,10 +15,9 @@ import numpy as np
 from mixnorm.arrays import Array, squared_norm
 from mixnorm.measurements import ColumnSketch, DenseMeasurements, Measurements
 from mixnorm.solvers.certificate import bound_from_multipliers
-from mixnorm.solvers.fit import Fit
 from mixnorm.solvers.lifted import feasible_factors, refuse_if_too_large
 from mixnorm.solvers.monitor import Monitor
-from mixnorm.solvers.program import Program, gap_scale, relative_gap
+from mixnorm.solvers.program import Outcome, Program, gap_scale, relative_gap
 
 # accuracy, seconds, iterations -> that back end's options
 _OPTIONS: dict[str, Callable[[float, float, int], dict[str, Any]]] = {
@@ -180,12 +179,12 @@ def _tighten(problem: cp.Problem, backend: str, monitor: Monitor) -> Iterator[No
             yield
 
 
-def solve_sdp(program: Program, monitor: Monitor, backend: str | None = None) -> Fit:
+def solve_sdp(program: Program, monitor: Monitor, backend: str | None = None) -> Outcome:
     backend = choose_backend(backend)
     data = program.data
     refuse_if_too_large(f"sdp with {backend}", data.shape, memory_needed(data, backend))
     model = _Model(program)
-    best = np.zeros((data.shape[0], 1)), np.zeros((data.shape[1], 1))
+    best = program.zero()
     objective, bound, price = 1.0, 0.0, np.inf
     for _ in _tighten(model.least_squares(), backend, monitor):
         factors = model.factors()
@@ -206,4 +205,4 @@ def solve_sdp(program: Program, monitor: Monitor, backend: str | None = None) ->
                 best, objective = factors, misfit
                 monitor.record(relative_gap(objective, bound))
                 break
-    return monitor.finish(*best, objective, bound, relative_gap(objective, bound), backend=backend)
+    return Outcome(*best, objective, bound, {"backend": backend})
