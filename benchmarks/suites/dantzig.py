@@ -21,7 +21,7 @@ RANK, SNR_DB, TOL = 3, 20, 1e-3
 SPEED_UP = 500
 MAX_PEER_SECONDS = 45
 
-# SCS's own initial scale of 0.1 costs it ten times the iterations or more on these programs.
+# SCS's own initial scale of 0.1 costs it many more iterations, most of all on the nuclear norm.
 PEERS = {"CVXPY + SCS, tuned": {"scale": 10.0}, "CVXPY + SCS, default scale": {}}
 
 

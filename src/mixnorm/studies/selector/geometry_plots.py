@@ -63,17 +63,19 @@ def draw_geometry(geometry: pd.DataFrame) -> Figure:
             axis.set_major_formatter("{x:g}")
             axis.set_minor_locator(NullLocator())
     axes[0].legend(loc="lower right")
-    slack = (geometry["bound"] / geometry["measured"]).groupby(geometry["quantity"]).median()
+    nuclear = geometry[geometry["norm"] == "nuclear"]
+    slack = (nuclear["bound"] / nuclear["measured"]).groupby(nuclear["quantity"]).median()
     headline(
         figure,
-        f"The median bound is {slack['ball_width']:.2f} times the ball's width, "
-        f"{slack['cone_width']:.2f} times the cone's, and {slack['compatibility']:.2f} times "
-        "the searched compatibility",
+        f"For the nuclear norm the median bound is {slack['ball_width']:.2f} times the ball's "
+        f"width, {slack['cone_width']:.2f} times the cone's, and {slack['compatibility']:.2f} "
+        "times the searched compatibility",
         f"{geometry['d'].iloc[0]} x {geometry['p'].iloc[0]} matrices of rank up to "
         f"{geometry['rank'].max()} and condition number up to {geometry['condition'].max():g}, "
         "with k equal to the rank. Filled marks use the general theorems, hollow ones Examples 5.1 "
         "and 5.2. A point clearly above the dashed line would refute its bound. Standard errors of "
-        f"the widths are at most {(geometry['stderr'] / geometry['measured']).max():.1%}.",
+        f"the widths are at most {(geometry['stderr'] / geometry['measured']).max():.1%}. "
+        "The column in the middle panel is where Theorem 6 gives only the trivial √(dp).",
     )
     return figure
 
