@@ -9,6 +9,7 @@ import numpy as np
 from mixnorm.arrays import Array
 
 SHARED_UNITS = 1.5  # the largest variance of the columns' log energies that allows a common mean
+SPREADS = 1e-3, 100.0  # least and most
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +24,7 @@ class Model:
 
     unit: float
     has_mean: bool  # else `mean` stays zero: columns of very different sizes share no mean
+    common_noise: bool  # every n_j stays 1
     left: Array  # (d1, k), the posterior mean of U
     blur: Array  # (k, k), the posterior covariance of a typical row of U
     mean: Array  # (k,)
@@ -35,17 +37,18 @@ class Model:
     @classmethod
     def empty(cls, rows: int, unit: float, noise: float, spread: float) -> Self:
         """No factors: every measurement is noise."""
-        none = np.zeros(0)
-        scales = np.zeros(2), np.full(2, spread), np.zeros(2)
         return cls(
-            unit,
-            spread < SHARED_UNITS,
-            np.zeros((rows, 0)),
-            np.zeros((0, 0)),
-            none,
-            none,
-            noise,
-            *scales,
+            unit=unit,
+            has_mean=spread < SHARED_UNITS,
+            common_noise=False,
+            left=np.zeros((rows, 0)),
+            blur=np.zeros((0, 0)),
+            mean=np.zeros(0),
+            variance=np.zeros(0),
+            noise=noise,
+            centres=np.zeros(2),
+            spreads=np.full(2, spread),
+            spent=np.zeros(2),
         )
 
     @property
@@ -56,6 +59,13 @@ class Model:
     def crowding(self) -> float:
         """U's degrees of freedom, as a share of the measurements that V leaves."""
         return float(self.spent[1] / max(1 - self.spent[0], 0.1))
+
+    def with_spreads(self, spreads: Array) -> Self:
+        most = SPREADS[1], SPREADS[0 if self.common_noise else 1]
+        return replace(self, spreads=np.clip(spreads, SPREADS[0], most))
+
+    def with_common_noise(self) -> Self:
+        return replace(self, common_noise=True).with_spreads(self.spreads)
 
     def widened(self, left: Array, variance: Array, share: float) -> Self:
         """With more factors, of mean zero and no blur, that explain this `share` of the noise."""

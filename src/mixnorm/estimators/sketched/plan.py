@@ -64,10 +64,11 @@ def recover_sketch(
                 progress.stage, progress.best, progress.score = SEARCH, None, None
         if progress.stage == SEARCH:
             search.choose_rank(run, holdout, "shrinkage")
-            progress.stage = REFIT
-        if progress.stage == REFIT and not search.timed_out:
+            search.try_common_noise(run, holdout, start)
+            search.progress.stage = REFIT
+        if search.progress.stage == REFIT and not search.timed_out:
             search.refit(run)
-            progress.stage = DONE
+            search.progress.stage = DONE
         search.save()
         return _conclude(run, search, *_cross_validated(run, search, holdout, start))
 
@@ -110,13 +111,12 @@ def _cross_validated(
     """The search's score; on a small problem, joined by further folds while it leaves a doubt."""
     best, score = search.progress.outcome()
     trials = [(best, holdout)]
+    start = start.with_common_noise() if best.common_noise else start
     for fold in range(1, holdout.folds if search.thorough else 1):
         if not score.wants_fold(fold, search.progress.model.rank) or search.out_of_time():
             break
         other = replace(holdout, fold=fold)
-        again = replace(search, progress=Progress(start), checkpoint=Checkpoint(None, data))
-        again.choose_rank(data, other, "")
-        best, more = again.progress.outcome()
+        best, more = search.afresh(data, start, other, "").outcome()
         score, trials = score.plus(more), [*trials, (best, other)]
     return score, trials
 

@@ -61,8 +61,9 @@ def solve_columns(
     counts, y_energy = used.sum(axis=1), np.vecdot(y, y * used)
     diagonal = np.arange(model.rank)
 
-    fold = 0 if holdout is None else holdout.fold  # the refit goes on from the first fold
-    logs, sweeps = block.scratch.get(f"logs {fold}") if warm else None, 1
+    # Each search keeps its own scales, and the refit goes on from those of the first fold.
+    search = f"logs {holdout.fold if holdout else 0} {model.common_noise}"
+    logs, sweeps = block.scratch.get(search) if warm else None, 1
     if logs is None:
         logs = np.tile(model.centres, (len(y), 1))
         sweeps = COLD_SWEEPS if model.spreads.max() > EVEN else 1
@@ -84,7 +85,7 @@ def solve_columns(
         squares = np.column_stack([shift**2 @ (1 / model.variance), misfit / model.noise])
         logs = _likeliest_logs(squares, freedom, model)
     if warm and model.rank:
-        block.scratch[f"logs {fold}"] = logs
+        block.scratch[search] = logs
     return Posterior(
         used, held, y, projected, energy, right, covariance, residual, signal, noise,
         freedom, squares, logs,

@@ -1,6 +1,6 @@
 """Choosing the rank: add factors while the data support them and the hold-out agrees."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from mixnorm.estimators.recovery import Candidate
@@ -19,6 +19,7 @@ AFFORDABLE_ENTRIES = 1e8  # below this they are spent on a signal that is hardly
 FIRST_FACTORS = 8
 SMALL_GAIN = 0.03  # in squared held-out error: not worth more factors on a large problem
 TOLERATED_LOSS = 0.05  # a hold-out is noisy, so the evidence for a factor outweighs this much
+UNEVEN = 0.1  # a variance of the columns' log energies that chance does not explain
 MAX_STEPS = 300
 
 
@@ -72,9 +73,14 @@ class Search:
     @property
     def careful(self) -> bool:
         """Whether to converge tightly and give doubtful factors a trial: if cheap, or needed."""
-        best, score = self.progress.best, self.progress.score
-        weak = best is not None and best.rank and score and score.error > score.zero / 2
-        return self.thorough or bool(weak and self.entries <= AFFORDABLE_ENTRIES)
+        model, best = self.progress.model, self.progress.best
+        return self.thorough or model.common_noise or bool(best and best.rank and self._weak)
+
+    @property
+    def _weak(self) -> bool:
+        score = self.progress.score
+        affordable = self.entries <= AFFORDABLE_ENTRIES
+        return affordable and score is not None and score.error > score.zero / 2
 
     @property
     def thorough(self) -> bool:
@@ -105,6 +111,23 @@ class Search:
                     return
             if self.timed_out or not self._widen(found):
                 return
+
+    def try_common_noise(self, data: ColumnSketch, holdout: Holdout, start: Model) -> None:
+        """A weak signal in uneven columns passes for uneven noise, so search without that too."""
+        if not (self._weak and start.spreads[1] > UNEVEN) or self.out_of_time():
+            return
+        own = self.progress
+        other = self.afresh(data, start.with_common_noise(), holdout, "shrinkage, common noise")
+        own.candidates += other.candidates
+        (best, score), rival = other.outcome(), own.outcome()[1]
+        if best.rank and score.balanced < (1 + TOLERATED_LOSS) * rival.balanced:
+            self.progress = replace(other, stage=own.stage, candidates=own.candidates)
+
+    def afresh(self, data: ColumnSketch, start: Model, holdout: Holdout, label: str) -> Progress:
+        """The end of another search, which leaves this one and its checkpoint alone."""
+        other = replace(self, progress=Progress(start), checkpoint=Checkpoint(None, data))
+        other.choose_rank(data, holdout, label)
+        return other.progress
 
     def refit(self, data: ColumnSketch) -> None:
         """Train on everything. Near the fewest measurements that suffice, that may add factors."""

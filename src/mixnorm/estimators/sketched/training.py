@@ -17,7 +17,6 @@ from mixnorm.measurements import ColumnSketch, SketchBlock
 
 MEMORY = 6  # secant pairs
 LONGEST_STEP = 0.6  # as a fraction of a factor's length
-SPREADS = 1e-3, 100.0
 _UNSEEN = 1e-4  # the least share of a factor's variance that the data are taken to determine
 
 
@@ -150,9 +149,8 @@ def _update_priors(model: Model, sums: Sums, gain: float) -> tuple[Model, Array]
         noise=noise,
         spent=np.array([sums.freedom[0], sums.blurred]) / sums.freedom.sum(),
         centres=model.centres + drift,
-        spreads=np.clip(spreads, *SPREADS),
     )
-    return updated, covariance
+    return updated.with_spreads(spreads), covariance
 
 
 def _within_span(descent: Array, left: Array, shares: Array) -> Array:
