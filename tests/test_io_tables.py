@@ -3,6 +3,8 @@
 import csv
 import gzip
 import io
+import re
+import zipfile
 
 import numpy as np
 import openpyxl
@@ -336,6 +338,19 @@ def test_a_formula_with_no_saved_result_is_not_a_hole(tmp_path, book):
     book.save(tmp_path / "in.xlsx")
     with pytest.raises(ValueError, match=r"sheet 'data', row 3, column 3.*formula"):
         read_observed(tmp_path / "in.xlsx")
+
+
+def test_a_formula_counts_by_its_saved_result_and_an_empty_result_is_a_hole(tmp_path, book):
+    book["data"]["C3"], book["data"]["D2"] = "=1+2", '=""'
+    book.save(saved := io.BytesIO())
+    with zipfile.ZipFile(saved) as old, zipfile.ZipFile(tmp_path / "in.xlsx", "w") as new:
+        for name in old.namelist():  # add the results, as a spreadsheet would
+            part = re.sub(rb"(<f>1\+2</f>)(<v ?/>|<v></v>)", rb"\1<v>3</v>", old.read(name))
+            new.writestr(name, part.replace(b'r="D2"', b'r="D2" t="str"'))
+    observed = read_observed(tmp_path / "in.xlsx")
+    np.testing.assert_array_equal(observed.dense(), CELLS)
+    back = pd.read_excel(written(observed, tmp_path / "out.xlsx"), index_col=0)
+    np.testing.assert_array_equal(back, np.nan_to_num(CELLS, nan=99.5))
 
 
 def test_two_sheets_with_tables_need_a_choice(tmp_path, book):

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import mmap
 from argparse import Namespace
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
+
+import numpy as np
 
 from mixnorm.cli.console import Console
 from mixnorm.io import read_observed
@@ -28,6 +31,10 @@ class _ColumnRange:
         wanted = range(self._start, self._stop)[index[1]]
         with parsing("the array", "readable"):
             piece = self._matrix[:, wanted.start : wanted.stop]
+        if isinstance(self._matrix, np.memmap) and hasattr(mmap, "MADV_DONTNEED"):
+            # Pages once read stay with the process, which would soon look as large as the file.
+            piece = np.array(piece)
+            cast(mmap.mmap, self._matrix.base).madvise(mmap.MADV_DONTNEED)
         self._advance(len(wanted))
         return piece.toarray() if is_sparse(piece) else piece
 
