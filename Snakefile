@@ -13,6 +13,7 @@ for group_name in GROUPS:
 
 
 include: "workflow/rules/publish.smk"
+include: "workflow/rules/declared.smk"
 
 
 rule all:

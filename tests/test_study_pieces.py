@@ -74,6 +74,12 @@ def test_the_ledger_orders_papers_and_keeps_formulas_inside_their_cells(tmp_path
         collect(pd.DataFrame([*claims, claims[0]]))
 
 
+def test_a_row_from_another_group_joins_its_section():
+    names = ["Lemma 6.5", "(40)", "Lemma 7.2", "Lemma C.1", "Appendix E", "Lemma 7.1"]
+    rows = pd.DataFrame([Claim(Paper.LEE, name, Verdict.HOLDS, "", "") for name in names])
+    assert list(collect(rows)["claim"]) == [*names[:2], "Lemma 7.1", *names[2:5]]
+
+
 def test_a_step_depends_on_what_a_lazy_public_name_loads():
     files = " ".join(source_files("mixnorm.studies.sketching.trials"))
     assert "estimators/solve.py" in files

@@ -149,7 +149,7 @@ def settings_with(**changes):
 def test_every_group_has_a_valid_config_and_a_rules_file(size):
     _, groups = settings_with(size=size)
     rules = {path.stem for path in (ROOT / "workflow/rules").glob("*.smk")}
-    assert set(groups) == rules - {"common", "publish"}
+    assert set(groups) == rules - {"common", "declared", "publish"}
 
 
 @pytest.mark.parametrize(

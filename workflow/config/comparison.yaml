@@ -16,7 +16,7 @@ full:
     side: 30
     ranks: [1, 2, 3, 4, 5, 6]
     per_column: [2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24]
-    trials: 5
+    trials: 4
   models:
     common:
       shape: [40, 100]
@@ -24,7 +24,7 @@ full:
       per_column: 14
       snr_db: 30
       radius_fractions: [1, 0.9, 0.7]
-      trials: 6
+      trials: 5
     sweeps:
       noise: { levels: [0.01, 0.03, 0.1, 0.3, 1] }
       measurements: { levels: [3, 4, 6, 9, 14] }

@@ -18,9 +18,12 @@ figure("phase_diagrams")
 
 # %% [markdown]
 # The mixed norm bounds every column by the largest. With equal columns that is a strong hint, which
-# neither rival gets. With uneven columns it says little about the smaller ones. The table gives the
-# least $L$ on the grid at which at least half the trials are recovered; a dash means that there is
-# none.
+# neither rival gets. With uneven columns it says little about the smaller ones. The paper's radius
+# is then so loose that many matrices fit exactly, and what is recovered is owed to the solver's
+# tie-break, which favours low rank, more than to the constraint.
+#
+# The table gives the least $L$ on the grid at which at least half the trials are recovered; a dash
+# means that there is none.
 
 # %%
 trials = with_success(table("phase_diagrams"))

@@ -1,7 +1,8 @@
-"""Turns the declarations in each group's rules file into rules. See docs/workflow.md."""
+"""The settings, and the means by which a group's rules file declares its studies."""
 
 import json
 from pathlib import Path
+from types import SimpleNamespace
 
 from mixnorm.studies.settings import ConfigError, load_settings
 from mixnorm.studies.sources import source_files
@@ -16,6 +17,7 @@ except ConfigError as error:
 RESULTS = Path(RUN["results"], RUN["size"])
 CONFIG_COPY = f"{RESULTS}/figures/data/config.yaml"
 
+DECLARED = {}
 TARGETS = {name: [] for name in GROUPS}
 DRAWINGS = {}
 CLAIMS = []
@@ -43,7 +45,7 @@ def add_rule(
     small=False,
     local=False,
 ):
-    """Add a rule that calls `function` ("module:name") through mixnorm.studies.step.
+    """Declare a rule that calls `function` ("module:name") through mixnorm.studies.step.
 
     Each item of `inputs`, a path or a list of paths, becomes one positional argument. `split` maps
     each wildcard to a list of values, or to a dict from values to their own further settings.
@@ -52,6 +54,8 @@ def add_rule(
     On a cluster, `local` jobs are not submitted, and `small` ones share an allocation. Only other
     small jobs may need a small job's output: the allocation would otherwise wait for itself.
     """
+    if name in DECLARED:
+        raise WorkflowError(f"Two rules are called {name}. All groups share one set of names.")
     split = split or {}
     step_module = f"mixnorm.studies.{function.partition(':')[0]}"
 
@@ -78,36 +82,35 @@ def add_rule(
         }
         return json.dumps(call)
 
-    rule:
-        name:
-            name
-        input:
-            data=list(flatten(list(inputs))),
-            after=list(after),
-            code=source_files("mixnorm.studies.step", step_module),
-        output:
-            outputs,
-        log:
-            f"{RESULTS}/logs/{job_pattern(name, split)}.log",
-        params:
-            call=describe_call,
-        threads: threads
-        resources:
-            runtime=minutes,
-            mem_mb=mem_mb,
-        group:
-            "small" if small else None
-        localrule: local
-        message:
-            job_pattern(name, split).replace("{", "{wildcards.")
-        conda:
-            "../../environment.yml"
-        shell:
-            "python -m mixnorm.studies.step {params.call:q} {output:q} > {log:q} 2>&1"
+    DECLARED[name] = SimpleNamespace(
+        data=list(flatten(list(inputs))),
+        after=list(after),
+        code=source_files("mixnorm.studies.step", step_module),
+        outputs=outputs,
+        pattern=job_pattern(name, split),
+        call=describe_call,
+        threads=threads,
+        minutes=minutes,
+        mem_mb=mem_mb,
+        small=small,
+        local=local,
+    )
 
 
 def job_pattern(name, split):
-    return "/".join([name, *(f"{key}={{{key}}}" for key in split)])
+    return Path(name, *(f"{key}={{{key}}}" for key in split)).as_posix()
+
+
+def everything():
+    return [CONFIG_COPY, *flatten(list(TARGETS.values())), *LEDGER]
+
+
+def files_to_publish(wildcards):
+    if Path(RUN["published"]).resolve() == Path.cwd() and (RUN["size"] != "full" or "only" in RUN):
+        raise WorkflowError(
+            "Only a whole full run is published: use `snakemake publish --config size=full`."
+        )
+    return [path for path in everything() if not path.startswith(f"{RESULTS}/steps/")]
 
 
 class Group:

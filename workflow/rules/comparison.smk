@@ -6,7 +6,7 @@ comparison.table(
     "phase_diagrams",
     "phase:run_trials",
     settings=comparison.settings["phase"],
-    split={"columns": ["equal", "uneven"], "method": ["mixed", "nuclear", "AltGDmin"]},
+    split={"columns": ["equal", "uneven"], "method": ["paper", "mixed", "nuclear", "AltGDmin"]},
     minutes=10,
 )
 comparison.figure("phase_diagrams", "phase_plot:draw_phase_diagrams", tables=["phase_diagrams"])

@@ -3,10 +3,6 @@
 LEDGER = [table_path("claims"), f"{RESULTS}/docs/claims.md"] if CLAIMS else []
 
 
-def everything():
-    return [CONFIG_COPY, *flatten(list(TARGETS.values())), *LEDGER]
-
-
 for group_name, group_targets in TARGETS.items():
 
     rule:
@@ -28,14 +24,6 @@ add_rule(
 if CLAIMS:
     add_rule("table_claims", "ledger:collect", [LEDGER[0]], [CLAIMS], small=True)
     add_rule("ledger", "ledger:as_markdown", [LEDGER[1]], [LEDGER[0]], small=True)
-
-
-def files_to_publish(wildcards):
-    if Path(RUN["published"]).resolve() == Path.cwd() and (RUN["size"] != "full" or "only" in RUN):
-        raise WorkflowError(
-            "Only a whole full run is published: use `snakemake publish --config size=full`."
-        )
-    return [path for path in everything() if not path.startswith(f"{RESULTS}/steps/")]
 
 
 rule publish:

@@ -43,12 +43,15 @@ class Claim:
 
 
 def collect(claims: pd.DataFrame) -> pd.DataFrame:
-    """Order all groups' rows by paper, keeping each group's own order."""
+    """Order all groups' rows by paper and section."""
     repeated = claims[claims.duplicated(["paper", "claim"])]
     if not repeated.empty:
         raise ValueError(f"The ledger has two rows for {', '.join(repeated['claim'])}.")
-    position = {paper.value: index for index, paper in enumerate(Paper)}
-    return claims.sort_values("paper", key=lambda papers: papers.map(position), kind="stable")
+    position = claims["paper"].map({paper.value: index for index, paper in enumerate(Paper)})
+    # A row with no number such as 7.1 or C.1 stays behind the row before it.
+    section = claims["claim"].str.extract(r"(\w\.\d)", expand=False).groupby(position).ffill()
+    keys = pd.DataFrame({"paper": position, "section": section.fillna("")})
+    return claims.loc[keys.sort_values(["paper", "section"]).index]
 
 
 def as_markdown(claims: pd.DataFrame) -> str:

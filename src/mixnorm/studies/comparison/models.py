@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from mixnorm.arrays import Array
-from mixnorm.studies.comparison.rivals import METHODS, score
+from mixnorm.studies.comparison.rivals import best_scores
 from mixnorm.studies.instances import (
     draw_sketch,
     low_rank,
@@ -92,8 +92,7 @@ def run_trials(
         truth = _TRUTHS[sweep]((d1, d2), rank, level, rng)
         count = int(level) if sweep == "measurements" else per_column
         data = draw_sketch(truth, count, -20 * np.log10(level) if sweep == "noise" else snr_db, rng)
-        ranks = range(1, min(rank + 2, count, d1, d2) + 1)
         place = {"sweep": sweep, "level": level, **setting, "trial": trial}
         measured = {"spikiness": spikiness(truth), **conditioning(truth, rank)}
-        for method in METHODS:
-            yield {**place, **measured, **score(method, data, truth, ranks, radius_fractions)}
+        for scored in best_scores(data, truth, rank, radius_fractions):
+            yield {**place, **measured, **scored}

@@ -35,7 +35,7 @@ def draw_models(trials: pd.DataFrame) -> Figure:
         ax.set(title=title, xlabel=label)
     for ax in axes[::3]:
         error_axis(ax)
-    axes[0].legend()
+    axes[0].legend(loc="upper left")
     medians = trials.pivot_table("error", ["sweep", "level"], "method", aggfunc="median")
     ratios = medians["mixed norm"] / medians.drop(columns="mixed norm").min(axis=1)
     best, worst = (_SWEEPS[place[0]][0].lower() for place in (ratios.idxmin(), ratios.idxmax()))
@@ -48,8 +48,8 @@ def draw_models(trials: pd.DataFrame) -> Figure:
     caption = (
         f"Unless a panel varies it: {first['d1']} x {first['d2']} matrices of rank r = "
         f"{first['rank']} with equal columns, L = {first['per_column']}, {first['snr_db']:g} dB. "
-        "Every method is tuned on the truth in each trial: the convex ones over a few radii up to "
-        f"the true norm, AltGDmin over ranks up to r + 2. {spread_note(trials)}"
+        "Every method is tuned on the truth in each trial: the convex ones over a few radii, "
+        f"AltGDmin over ranks up to r + 2. {spread_note(trials)}"
     )
     headline(figure, finding, caption)
     return figure

@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Iterator
 
-from mixnorm.studies.comparison.rivals import score
+from mixnorm.studies.comparison.rivals import LABELS, score
 from mixnorm.studies.instances import draw_sketch, low_rank
 from mixnorm.studies.seeds import Seeds
 from mixnorm.studies.tables import Row
@@ -25,4 +25,9 @@ def run_trials(
         truth = low_rank((side, side), rank, rng, equal_columns=columns == "equal")
         data = draw_sketch(truth, count, math.inf, rng)
         place = {"columns": columns, "side": side, "rank": rank, "per_column": count}
-        yield {**place, "trial": trial, **score(method, data, truth, [rank])}
+        yield {
+            **place,
+            "trial": trial,
+            "method": LABELS[method],
+            **score(method, data, truth, rank),
+        }

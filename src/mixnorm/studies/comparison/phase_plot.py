@@ -16,7 +16,7 @@ def with_success(trials: pd.DataFrame) -> pd.DataFrame:
 def draw_phase_diagrams(trials: pd.DataFrame) -> Figure:
     trials = with_success(trials)
     panels = trials.groupby(["columns", "method"], sort=False)
-    figure, axes = new_figure(2, 3, panel=(3.6, 2.8), sharex=True, sharey=True)
+    figure, axes = new_figure(2, 4, panel=(3.2, 2.8), sharex=True, sharey=True)
     side = trials["side"].iloc[0]
     for ax, ((columns, method), own) in zip(axes, panels, strict=True):
         rates = own.pivot_table("recovered", "rank", "per_column")
@@ -24,22 +24,22 @@ def draw_phase_diagrams(trials: pd.DataFrame) -> Figure:
         ranks = np.linspace(*ax.set_ylim(ax.get_ylim()), 50)
         ax.set(xlim=ax.get_xlim(), xticks=rates.columns, yticks=rates.index)
         ax.plot(ranks * (2 * side - ranks) / side, ranks, "--", color=VERMILION)
-        ax.set_title(f"{method}, {columns} columns: {own['recovered'].mean():.0%}")
+        ax.set_title(f"{method}\n{columns} columns: {own['recovered'].mean():.0%}")
         ax.set(xlabel="L (measurements per column)", ylabel="rank")
         ax.label_outer()
     figure.colorbar(mesh, ax=axes, label="fraction of trials recovered", shrink=0.8)
     share = panels["recovered"].mean()
     finding = "\n".join(
-        f"With {columns} columns, trials recovered: "
-        + ", ".join(f"{method} {rate:.0%}" for method, rate in share[columns].nlargest(3).items())
+        f"Recovered with {columns} columns: "
+        + ", ".join(f"{method} {rate:.0%}" for method, rate in share[columns].nlargest(4).items())
         for columns in trials["columns"].unique()
     )
     caption = (
         f"Noiseless sketches of {side} x {side} matrices, {trials['trial'].nunique()} trials a "
         f"cell, the same for every method. Recovered means a relative error below {SUCCESS_ERROR}. "
-        "Each method is told the true value of what it constrains: the mixed and largest column "
-        "norms, the nuclear norm, or the rank. Left of the dashed line there are fewer "
-        f"measurements than the r (d1 + d2 - r) unknowns. {convergence_note(trials)}"
+        "The paper's estimator is the mixed norm with radius sqrt(r) alpha; the next two have the "
+        "truth's own norm as radius, and AltGDmin its rank. Left of the dashed line there are "
+        f"fewer measurements than the r (d1 + d2 - r) unknowns. {convergence_note(trials)}"
     )
     headline(figure, finding, caption)
     return figure

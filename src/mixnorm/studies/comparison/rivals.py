@@ -1,6 +1,6 @@
-"""The compared estimators, each scored at the best of the settings that it is offered."""
+"""The compared estimators. Each takes its settings from the truth, so that tuning is no excuse."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -10,33 +10,42 @@ from mixnorm.baselines import altgdmin
 from mixnorm.studies.instances import largest_column, relative_error
 from mixnorm.studies.tables import Row
 
-METHODS = ("mixed", "nuclear", "AltGDmin")
+LABELS = {
+    "paper": "the paper's estimator",
+    "mixed": "mixed norm",
+    "nuclear": "nuclear norm",
+    "AltGDmin": "AltGDmin",
+}
 
 
 def score(
-    method: str,
-    data: mn.ColumnSketch,
-    truth: Array,
-    ranks: Sequence[int],
-    radius_fractions: Sequence[float] = (1.0,),
+    method: str, data: mn.ColumnSketch, truth: Array, rank: int, radius_fraction: float = 1.0
 ) -> Row:
-    """The least error over `ranks` for AltGDmin, or else over fractions of the truth's norm."""
+    """One fit's error. The paper's radius is sqrt(rank) alpha; the others' is the truth's norm."""
     if method == "AltGDmin":
-        estimates = [altgdmin(data, rank) for rank in ranks]
-        label, found = method, [(one.matrix(), one.settled) for one in estimates]
+        estimate = altgdmin(data, rank)
+        return {"error": relative_error(estimate.matrix(), truth), "converged": estimate.settled}
+    if method == "nuclear":
+        fit = mn.solve(data, "nuclear", radius=radius_fraction * np.linalg.norm(truth, "nuc"))
     else:
-        fits = _convex_fits(method, data, truth, radius_fractions)
-        label, found = f"{method} norm", [(fit.matrix(), fit.converged) for fit in fits]
-    error, converged = min((relative_error(matrix, truth), done) for matrix, done in found)
-    return {"method": label, "error": error, "converged": converged}
+        alpha = largest_column(truth)
+        radius = np.sqrt(rank) * alpha if method == "paper" else mn.mixed_norm(truth)
+        fit = mn.solve(data, "mixed", radius=radius_fraction * radius, alpha=alpha)
+    return {"error": relative_error(fit.matrix(), truth), "converged": fit.converged}
 
 
-def _convex_fits(
-    norm: str, data: mn.ColumnSketch, truth: Array, radius_fractions: Sequence[float]
-) -> Iterator[mn.Fit]:
-    if norm == "mixed":
-        radius, alpha = mn.mixed_norm(truth), largest_column(truth)
-    else:
-        radius, alpha = float(np.linalg.norm(truth, "nuc")), None
-    for fraction in radius_fractions:
-        yield mn.solve(data, norm, radius=fraction * radius, alpha=alpha)
+def best_scores(
+    data: mn.ColumnSketch, truth: Array, rank: int, radius_fractions: Sequence[float]
+) -> list[Row]:
+    """Each method at its best: over radii (the paper's too), or over ranks up to `rank` + 2."""
+    ranks = range(1, min(rank + 2, data.y.shape[1], *data.shape) + 1)
+    scores = {
+        method: [score(method, data, truth, rank, fraction) for fraction in radius_fractions]
+        for method in ("mixed", "nuclear")
+    }
+    scores["mixed"].append(score("paper", data, truth, rank))
+    scores["AltGDmin"] = [score("AltGDmin", data, truth, tried) for tried in ranks]
+    return [
+        {"method": LABELS[method], **min(rows, key=lambda row: row["error"])}
+        for method, rows in scores.items()
+    ]

@@ -4,8 +4,8 @@ import pandas as pd
 
 from mixnorm.studies.ledger import Claim, Paper, Verdict
 
-# The mixed norm is computed to this relative accuracy.
-_TOLERANCE = 1e-6
+# Some members lie on the boundary, and their mixed norm is known only to 1e-6, from above.
+_TOLERANCE = 2e-6
 
 
 def properties(members: pd.DataFrame, distances: pd.DataFrame) -> pd.DataFrame:

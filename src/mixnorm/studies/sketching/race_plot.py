@@ -26,7 +26,8 @@ def draw_race(results: pd.DataFrame, progress: pd.DataFrame, printed: pd.DataFra
     race.set_title("Distance from the optimum")
     growth.set(yscale="log", xlabel="iteration", ylabel=r"$\|Z\|_F$")
     growth.set_title(f"The multiplier of {_PRINTED}")
-    race.legend(loc="center left")
+    race.set_ylim(top=20)  # room for the legend, whatever the times
+    race.legend(loc="upper left", ncols=3)
     growth.legend()
 
     times = ", ".join(
