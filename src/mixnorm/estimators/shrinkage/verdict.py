@@ -8,6 +8,7 @@ from mixnorm.estimators.shrinkage.remainder import RIDGES
 from mixnorm.estimators.shrinkage.score import ROUNDING, Score
 
 SLIGHT = 0.25  # a remainder that is no larger a share of the residual may be noise
+FEW = 20  # held-out measurements, too few to tune a ridge on
 ALONE = 0.5  # such a remainder, or one without structure, must leave less than this of the error
 
 
@@ -40,13 +41,15 @@ def decide(score: Score, rank: int, errors: Array | None, unit: float, determine
         exact = score.size and error <= ROUNDING * score.zero
         by_chance = 1 - 5 / max(score.size, 10)  # one setting among many gains about this much
         needed = by_chance if structured and score.remainder > SLIGHT else ALONE
-        if not exact and errors.min() < needed * error:
+        solvable = determined and not structured and score.remainder > SLIGHT
+        tunable = errors.min() < needed * error and not (solvable and score.size < FEW)
+        if tunable and not exact:
             setting = int(errors.argmin())
-        elif not (exact or structured) and determined and score.remainder > SLIGHT:
+        elif solvable and not exact:
             setting = len(RIDGES) - 1
             notes.append(
-                "The hold-out cannot tell noise from signal here. The estimate solves the "
-                "measurements exactly, and its standard errors assume that they hold no noise."
+                "The hold-out cannot tell noise from signal here. The estimate is the least-"
+                "squares solution, and its standard errors miss any noise that it has absorbed."
             )
         if setting is not None:
             error = errors[setting]
