@@ -1,4 +1,4 @@
-"""`recover` on entries and the imputer, against the usual tools. Peers' tuning counts as their time.
+"""`recover` on entries and the imputer, against the usual tools, whose tuning is timed too.
 
 Set MOVIETWEETINGS to the 100K snapshot's `ratings.dat`, gzipped or not, to include that data set.
 """
@@ -133,7 +133,7 @@ def ratings(bench, name, data):
     searches = {
         "cmfrec": (
             partial(fit_cmfrec, threads=bench.threads),
-            grid(rank=[10, 40], factor_penalty=[10, 14, 20, 30], bias_penalty=[2, 4]),
+            grid(rank=[10, 40], factor_penalty=[7, 10, 14, 20, 30], bias_penalty=[2, 4]),
         ),
         "Surprise": (
             fit_surprise,
@@ -190,7 +190,7 @@ def many_entries(bench, count, shape):
     ours.note(error=error, accuracy=ours.result.chosen)
 
     fit = partial(fit_cmfrec, rank=SYNTHETIC_RANK, bias_penalty=3, threads=bench.threads)
-    search = partial(best_setting, fit, grid(factor_penalty=[3, 6, 12]), train)
+    search = partial(best_setting, fit, grid(factor_penalty=[4, 8, 16]), train)
     tuning = bench.measure(FEATURE, case, "cmfrec, search for the penalty", search, repeats=1)
     final = partial(fit, train, **tuning.result)
     peer = bench.measure(FEATURE, case, "cmfrec, one fit at the best penalty", final, repeats=1)

@@ -12,19 +12,24 @@ def soft_impute(
     table: Array,
     penalty: float,
     start: Array | None = None,
-    tol: float = 1e-5,
+    tol: float = 0.005,
     max_iterations: int = 100,
 ) -> Array:
     """argmin_M ||P(table - M)||_F^2 / 2 + penalty ||M||_*, where P drops the cells that are NaN.
 
-    Stops once a step's squared norm is below `tol` times the estimate's.
+    Proximal gradient with restarted momentum. It stops once a step's norm is below `tol` times the
+    penalty: steps shrink with the penalty, so a test against the estimate's norm stops too soon.
     """
     holes = np.isnan(table)
-    estimate = np.zeros(table.shape) if start is None else start
+    estimate = ahead = np.zeros(table.shape) if start is None else start
+    run = 0
     for _ in range(max_iterations):
-        previous, estimate = estimate, _shrunk(np.where(holes, estimate, table), penalty)
-        if squared_norm(estimate - previous) <= tol * squared_norm(previous):
+        previous, estimate = estimate, _shrunk(np.where(holes, ahead, table), penalty)
+        step, move = estimate - ahead, estimate - previous
+        if squared_norm(step) <= (tol * penalty) ** 2:
             break
+        run = run + 1 if np.vdot(step, move) > 0 else 1
+        ahead = estimate + (run - 1) / (run + 2) * move
     return estimate
 
 

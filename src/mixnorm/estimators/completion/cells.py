@@ -49,6 +49,15 @@ class Cells:
     def density(self) -> float:
         return len(self) / max(self.shape[0] * self.shape[1], 1)
 
+    def group_for_cache(self) -> None:
+        """Reorder in place, so that passes meet the lines of the longer side a few at a time."""
+        lines = self.rows if self.shape[0] >= self.shape[1] else self.cols
+        shift = max((max(self.shape) - 1).bit_length() - 8, 0)
+        for chunk in chunks(len(self), 1 << 20):
+            order = np.argsort((lines[chunk] >> shift).astype(np.uint8), kind="stable")
+            for array in (self.rows, self.cols, self.values):
+                array[chunk] = array[chunk][order]
+
     def table(self) -> Array:
         """The dense array, with NaN in the holes."""
         table = np.full(self.shape, np.nan)

@@ -42,12 +42,19 @@ class Gaussian:
 
     @cached_property
     def precision(self) -> Array:
-        return np.linalg.inv(self.covariance)
+        """By eigenvalues: `inv` of a nearly singular matrix is not symmetric enough to factor."""
+        variances, axes = self._spectrum
+        root = axes / np.sqrt(np.maximum(variances, LEAST_NOISE))
+        return root @ root.T
+
+    @cached_property
+    def _spectrum(self) -> tuple[Array, Array]:
+        return np.linalg.eigh(self.covariance)
 
     @cached_property
     def axes(self) -> Array:
         """The principal axes, strongest first, without those in which the rows do not vary."""
-        variances, axes = np.linalg.eigh(self.covariance)
+        variances, axes = self._spectrum
         return axes[:, variances > 10 * LEAST_NOISE][:, ::-1]
 
     def lines(self, posterior: Posterior) -> Lines:

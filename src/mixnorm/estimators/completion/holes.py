@@ -75,7 +75,7 @@ def _inverses(matrices: Array) -> Array:
         done = roots[:k, :k]
         row = np.einsum("abr,br->ar", done, matrices[k, :k])
         pivot = matrices[k, k] - np.einsum("ar,ar->r", row, row)
-        roots[k, k] = pivot**-0.5
+        roots[k, k] = np.maximum(pivot, 1e-14 * matrices[k, k]) ** -0.5
         roots[k, :k] = np.einsum("ar,abr->br", row * -roots[k, k], done)
     for k in range(len(matrices)):
         row = np.einsum("ar,abr->br", roots[k:, k], roots[k:, : k + 1])

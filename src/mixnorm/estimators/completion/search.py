@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from mixnorm.arrays import Array
-from mixnorm.estimators.completion.cells import Cells, Fold, distinct_cells, draw_folds
+from mixnorm.estimators.completion.cells import LARGE, Cells, Fold, distinct_cells, draw_folds
 from mixnorm.estimators.completion.covariance import Covariance
 from mixnorm.estimators.completion.exact import find_exact
 from mixnorm.estimators.completion.factors import Factors
@@ -115,6 +115,8 @@ class _Search:
         cells, trivial = self.cells, Factors.baseline(self.cells.shape)
         if len(cells) < 2:
             return trivial, None
+        if len(cells) > LARGE:
+            cells.group_for_cache()
         as_given = draw_folds(cells, self.rng)
         folds = as_given if self.units.shared else [fold.standardised() for fold in as_given]
         held_columns = np.concatenate([fold.held.cols for fold in folds])

@@ -93,20 +93,26 @@ def rating_scale(values: Array) -> tuple[float, float] | None:
 
 def _look_alike(cells: Cells, means: Array, spreads: Array) -> bool:
     """Whether this is a sparse table in which no column is evidently in other units."""
-    rows, cols = np.count_nonzero(cells.row_counts), np.count_nonzero(cells.column_counts)
+    counts = cells.column_counts
+    rows, cols = np.count_nonzero(cells.row_counts), np.count_nonzero(counts)
     if len(cells) >= DENSE * rows * cols:
         return False
-    if (
-        cols <= MOST_VARIABLES
-        and np.median(cells.column_counts[cells.column_counts > 0]) >= _MANY_CELLS
-    ):
+    if cols <= MOST_VARIABLES and np.median(counts[counts > 0]) >= _MANY_CELLS:
         return False
-    telling = (cells.column_counts >= _WELL_OBSERVED) & (spreads > 0)
+    varying = spreads > 0
+    telling = varying & (counts >= _WELL_OBSERVED)
     if not telling.any():
-        return True
+        # No single column can be judged, but together they can show that their levels differ.
+        if np.count_nonzero(varying) < _WELL_OBSERVED:
+            return True
+        return bool(_median_distance(means[varying]) < _FAR_APART * np.median(spreads[varying]))
     means, spreads = means[telling], spreads[telling]
     typical = np.median(spreads)
     reach = max(spreads.max(), np.abs(means - np.median(means)).max())
     # Among many columns of ratings, a few are nearly unanimous by chance.
     narrow = np.quantile(spreads, 0.005, method="lower")
     return bool(reach < _FAR_APART * typical and typical < _FAR_APART * narrow)
+
+
+def _median_distance(values: Array) -> float:
+    return float(np.median(np.abs(values - np.median(values))))

@@ -56,7 +56,7 @@ def draw_completion(trials: pd.DataFrame) -> Figure:
         f"Lines are medians of {trials['trial'].nunique()} random choices of hidden cells, and "
         "bands span 10 to 90%. Rivals work on standardised columns. SoftImpute and the two norms "
         "are tuned on held-out cells; scikit-learn's imputers keep their defaults. The grey strip "
-        f"marks 85 to 95%. {(~trials['converged']).sum()} tuned norm fits had an uncertified solve.",
+        f"marks 85 to 95%. {(~trials['converged']).sum()} norm fits had an uncertified solve.",
     )
     return figure
 
