@@ -1,0 +1,82 @@
+"""The scikit-learn transformer."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.datasets import load_wine
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import mixnorm as mn
+
+
+@pytest.fixture
+def wine():
+    truth = load_wine(as_frame=True).data.sample(frac=1, random_state=0)
+    return truth, truth.mask(np.random.default_rng(0).random(truth.shape) < 0.2)
+
+
+@parametrize_with_checks([mn.LowRankImputer()])
+def test_scikit_learn_conventions(estimator, check):
+    check(estimator)
+
+
+def test_unseen_rows_are_filled_better_than_by_means_and_keep_their_labels(wine):
+    truth, table = wine
+    train, new = table[:120], table[120:].copy()
+    filled = mn.LowRankImputer().fit(train).transform(new)
+    pd.testing.assert_frame_equal(new, table[120:])
+    pd.testing.assert_frame_equal(filled.where(new.notna()), new, check_exact=True)
+    ours, means = (
+        np.linalg.norm((guess - truth[120:]) / truth.std())
+        for guess in (filled, SimpleImputer().fit(train).transform(new))
+    )
+    assert ours < 0.85 * means
+
+
+@pytest.mark.parametrize(
+    ("shape", "hidden"), [((150, 8), 0.3), ((60, 300), 0.5), ((300, 300), 0.9)]
+)
+def test_a_row_is_filled_the_same_whatever_comes_with_it(shape, hidden):
+    rng = np.random.default_rng(0)
+    table = rng.normal(size=(shape[0], 2)) @ rng.normal(size=(2, shape[1]))
+    table = np.where(rng.random(shape) < hidden, np.nan, table + rng.normal(0, 0.2, shape))
+    imputer = mn.LowRankImputer().fit(table)
+    alone = np.vstack([imputer.transform(row[None]) for row in table[:5]])
+    np.testing.assert_allclose(alone, imputer.transform(table)[:5], atol=1e-8)
+
+
+def test_it_works_in_a_cross_validated_pipeline(wine):
+    table = wine[1]
+    pipeline = make_pipeline(mn.LowRankImputer(), StandardScaler(), LogisticRegression())
+    assert cross_val_score(pipeline, table, load_wine().target[table.index], cv=3).mean() > 0.9
+    assert list(pipeline[:2].fit(table).get_feature_names_out()) == list(table.columns)
+
+
+def test_every_way_to_mark_a_hole_gives_the_same_result(wine):
+    table = wine[1]
+    expected, coded = mn.LowRankImputer().fit_transform(table), table.fillna(-1)
+    masked = np.ma.masked_equal(coded.to_numpy(), -1)
+    np.testing.assert_allclose(mn.LowRankImputer(missing_values=-1).fit_transform(coded), expected)
+    np.testing.assert_allclose(mn.LowRankImputer().fit_transform(table.astype("Float64")), expected)
+    np.testing.assert_allclose(mn.LowRankImputer().fit_transform(masked), expected)
+
+
+def test_rows_and_columns_without_data_are_named(wine):
+    table = wine[1].assign(spare=np.nan)
+    with pytest.warns(UserWarning, match="columns have no observed value.*'spare'"):
+        imputer = mn.LowRankImputer().fit(table)
+    blank = pd.DataFrame(np.nan, index=["lost"], columns=table.columns)
+    with pytest.warns(UserWarning, match="rows have no observed value.*'lost'"):
+        filled = imputer.transform(blank)
+    np.testing.assert_allclose(filled.iloc[0, :-1], table.mean()[:-1], rtol=0.05)
+    assert filled.notna().all(axis=None)
+
+
+def test_infinity_is_refused():
+    with pytest.raises(ValueError, match="infinity"):
+        mn.LowRankImputer().fit([[1, np.inf], [2, 3]])
