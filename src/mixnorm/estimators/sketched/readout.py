@@ -97,7 +97,11 @@ def _read_columns(block: SketchBlock, readout: Readout) -> tuple[Array, Array, A
     shared += np.tensordot(covariance, model.blur)
 
     live = found.used.any(axis=1)
-    outside = readout.remainder_share * (1 - model.rank / len(model.left)) * found.noise
+    # What the factors miss grows with a column's signal, so it is more of a strong one's residual.
+    strength = np.exp((found.logs - model.centres) @ [1.0, -1.0]) if model.rank else 1.0
+    share = readout.remainder_share * strength
+    share /= share + 1 - readout.remainder_share
+    outside = share * (1 - model.rank / len(model.left)) * found.noise
     outside /= np.where(live, found.row_energy, readout.row_energy)
     rest = np.zeros((len(right), 0))
     if readout.ridge:
@@ -106,7 +110,7 @@ def _read_columns(block: SketchBlock, readout: Readout) -> tuple[Array, Array, A
         # The residual is orthogonal to A_j U, so it mends the factors' error only near L = d1.
         kept = 1 - (1 - unseen) ** 3
         own, shared = own * kept[:, None], shared * kept
-        outside = np.where(live, variance, outside)
+        outside = np.maximum(variance * live, outside * unseen)
 
     guessed = ~live if readout.varies else np.ones_like(live)
     baseline = model.mean * readout.centred
