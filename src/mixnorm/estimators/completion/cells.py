@@ -53,10 +53,9 @@ class Cells:
         """Reorder in place, so that passes meet the lines of the longer side a few at a time."""
         lines = self.rows if self.shape[0] >= self.shape[1] else self.cols
         shift = max((max(self.shape) - 1).bit_length() - 8, 0)
-        for chunk in chunks(len(self), 1 << 20):
-            order = np.argsort((lines[chunk] >> shift).astype(np.uint8), kind="stable")
-            for array in (self.rows, self.cols, self.values):
-                array[chunk] = array[chunk][order]
+        order = np.argsort((lines >> shift).astype(np.uint8), kind="stable")  # a counting sort
+        for array in (self.rows, self.cols, self.values):
+            array[:] = array[order]
 
     def table(self) -> Array:
         """The dense array, with NaN in the holes."""

@@ -84,7 +84,7 @@ def _rivals(train: mn.Entries, test: mn.Entries) -> Iterator[tuple[str, Array, b
         table = np.full(train.shape, np.nan)
         table[train.rows, train.cols] = train.values
         # A column with nothing left in it gets the same guess from every rival.
-        blank = np.isnan(table).all(axis=0)[test.cols]
+        blank = ~np.isin(test.cols, train.cols)
         for name, filler in fillers.items():
             with warnings.catch_warnings(record=True) as caught:
                 warnings.simplefilter("always", mn.ConvergenceWarning)
