@@ -27,6 +27,7 @@ _SETTLED = 3e-3  # mean squared move of the filled cells, in units of their vari
 _MOST_ITERATIONS = 25
 _OUTLYING = 2.5  # squared Mahalanobis distance per cell beyond which a row counts for less
 _LEAST_WEIGHT = 0.3  # without it, a column that is nearly always 0 would lose all its variance
+_ENOUGH_ROWS = 10  # on which to base a correlation
 _SAVED = ("mean", "covariance", "noise", "limits")
 
 
@@ -157,7 +158,7 @@ class Covariance:
         centred = deviations - shift
         empty = np.count_nonzero(counts == 0) * gaussian.covariance  # rows that tell nothing
         scatter = ((centred.T * weights) @ centred + posterior.scatter - empty) / weights.sum()
-        scatter[np.diag_indices(width)] += LEAST_NOISE
+        scatter = scatter * _trust(self.holes) + LEAST_NOISE * np.eye(width)
 
         # One step of factor analysis, keeping what stands above the Marchenko-Pastur edge.
         root = np.sqrt(gaussian.noise)
@@ -178,12 +179,15 @@ def _natural_limits(holes: Holes) -> Array:
 
     If most of them do, its correlations rest on a few rows, and the other extreme is a limit too.
     """
-    signs, counts = np.array([[-1.0], [1.0]]), holes.observed.sum(0)
-    extremes, crowds = np.empty((2, len(counts))), np.empty((2, len(counts)))
-    for end, sign in enumerate(signs):
-        signed = np.where(holes.observed, sign * holes.table, -np.inf)
-        extremes[end] = signed.max(0)
-        crowds[end] = ((signed == extremes[end]) & holes.observed).sum(0)
-    crowds[crowds < 20] = 0
+    (extremes, crowds), counts = holes.extremes, holes.column_counts
     limited = (crowds > 0.05 * counts) | (crowds.max(0) > 0.5 * counts)
-    return signs * np.where(limited, extremes, np.inf)
+    return np.where(limited, extremes, [[-np.inf], [np.inf]])
+
+
+def _trust(holes: Holes) -> Array:
+    """Factors that damp the covariances of a column that is constant but for a few cells."""
+    crowd = holes.extremes[1].max(0)
+    per_column = np.where(crowd > 0, np.minimum((holes.column_counts - crowd) / _ENOUGH_ROWS, 1), 1)
+    trust = np.outer(per_column, per_column)
+    np.fill_diagonal(trust, 1.0)
+    return trust

@@ -1,6 +1,7 @@
 """The distribution of a table's holes given its observed cells, when the rows are Gaussian."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from mixnorm.arrays import Array
 from mixnorm.estimators.completion.cells import Cells
 
 _BATCH_NUMBERS = 1 << 17  # in one batch of small matrices, which then stays in the cache
+_CROWD = 20  # equal cells; fewer could be chance
 _BATCH_ROWS = 200  # a batch this long is worth ending where the number of holes changes
 
 
@@ -25,7 +27,7 @@ class Holes:
         table = cells.table()
         self.observed = ~np.isnan(table)
         self.table = np.where(self.observed, table, 0.0)
-        self.counts = cells.row_counts
+        self.counts, self.column_counts = cells.row_counts, cells.column_counts
         width = cells.shape[1]
         missing = width - self.counts.astype(int)
         order = np.argsort(-missing, kind="stable")[: np.count_nonzero(missing)]
@@ -44,6 +46,16 @@ class Holes:
             columns = np.where(slots < missing[rows, None], columns, width + slots)
             self._batches.append((rows * size + columns.T, np.ascontiguousarray(columns.T)))
             start += length
+
+    @cached_property
+    def extremes(self) -> tuple[Array, Array]:
+        """Each column's lowest and highest value, and how many cells sit there if a crowd does."""
+        lowest = np.where(self.observed, self.table, np.inf).min(0)
+        highest = np.where(self.observed, self.table, -np.inf).max(0)
+        crowds = np.array(
+            [((self.table == end) & self.observed).sum(0) for end in (lowest, highest)]
+        )
+        return np.array([lowest, highest]), crowds * (crowds >= _CROWD)
 
     def condition(self, mean: Array, precision: Array) -> Posterior:
         """With P the precision, holes h have covariance C = inv(P_hh) and mean -C P_ho x_o."""
