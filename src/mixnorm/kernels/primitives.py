@@ -5,11 +5,15 @@ a BLAS call per column would cost more than the arithmetic. Arrays are C-contigu
 float32, and sums are float64. Results go to `out`, so that a loop over columns allocates nothing.
 """
 
+from typing import Any, TypeAlias
+
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotrs
 
 from mixnorm.arrays import Array
 from mixnorm.kernels import kernel, primitive
+
+Four: TypeAlias = tuple[Any, Any, Any, Any]
 
 
 def _dot(a: Array, b: Array) -> float:
@@ -25,29 +29,68 @@ def dot(a: Array, b: Array) -> float:
 
 
 @kernel
-def _inner_tile(left: Array, right: Array, a: int, b: int, out: Array) -> None:
-    """A 4 x 2 tile of `inner`; at an edge the last row is repeated."""
-    last_a, last_b = left.shape[0] - 1, right.shape[0] - 1
-    a1, a2, a3, b1 = min(a + 1, last_a), min(a + 2, last_a), min(a + 3, last_a), min(b + 1, last_b)
-    s00 = s01 = s10 = s11 = s20 = s21 = s30 = s31 = 0.0
+def _four_rows(matrix: Array, first: int) -> Four:
+    """At an edge the last row is repeated, so tiles need no special case."""
+    last = len(matrix) - 1
+    return first, min(first + 1, last), min(first + 2, last), min(first + 3, last)
+
+
+@kernel
+def _add_multiple(sums: Four, values: Four, factor: float) -> Four:
+    factor = np.float64(factor)
+    return (
+        sums[0] + values[0] * factor,
+        sums[1] + values[1] * factor,
+        sums[2] + values[2] * factor,
+        sums[3] + values[3] * factor,
+    )
+
+
+@kernel
+def _store(sums: Four, rows: Four, column: int, out: Array) -> None:
+    for n in range(4):
+        out[rows[n], column] = sums[n]
+
+
+@kernel
+def _narrow_tile(left: Array, right: Array, a: int, b: int, out: Array) -> None:
+    """A 4 x 2 tile of `inner`."""
+    rows, b1 = _four_rows(left, a), min(b + 1, len(right) - 1)
+    s0 = s1 = (0.0, 0.0, 0.0, 0.0)
     for i in range(left.shape[1]):
-        r0, r1 = np.float64(right[b, i]), np.float64(right[b1, i])
-        s00 += left[a, i] * r0
-        s01 += left[a, i] * r1
-        s10 += left[a1, i] * r0
-        s11 += left[a1, i] * r1
-        s20 += left[a2, i] * r0
-        s21 += left[a2, i] * r1
-        s30 += left[a3, i] * r0
-        s31 += left[a3, i] * r1
-    out[a, b], out[a, b1], out[a1, b], out[a1, b1] = s00, s01, s10, s11
-    out[a2, b], out[a2, b1], out[a3, b], out[a3, b1] = s20, s21, s30, s31
+        values = left[rows[0], i], left[rows[1], i], left[rows[2], i], left[rows[3], i]
+        s0, s1 = _add_multiple(s0, values, right[b, i]), _add_multiple(s1, values, right[b1, i])
+    _store(s0, rows, b, out)
+    _store(s1, rows, b1, out)
+
+
+@kernel
+def _wide_tile(left: Array, right: Array, a: int, b: int, out: Array) -> None:
+    """A 4 x 6 tile: 24 sums stay in vector registers, and up to rank 6 A is read only once."""
+    rows, (b2, b3, b4, b5) = _four_rows(left, a), _four_rows(right, b + 2)
+    s0 = s1 = s2 = s3 = s4 = s5 = (0.0, 0.0, 0.0, 0.0)
+    for i in range(left.shape[1]):
+        values = left[rows[0], i], left[rows[1], i], left[rows[2], i], left[rows[3], i]
+        s0, s1 = _add_multiple(s0, values, right[b, i]), _add_multiple(s1, values, right[b + 1, i])
+        s2, s3 = _add_multiple(s2, values, right[b2, i]), _add_multiple(s3, values, right[b3, i])
+        s4, s5 = _add_multiple(s4, values, right[b4, i]), _add_multiple(s5, values, right[b5, i])
+    for sums, column in ((s0, b), (s1, b + 1), (s2, b2), (s3, b3), (s4, b4), (s5, b5)):
+        _store(sums, rows, column, out)
+
+
+@kernel
+def _tile_row(left: Array, right: Array, a: int, out: Array) -> None:
+    for b in range(0, len(right), 6):
+        if len(right) - b > 4:
+            _wide_tile(left, right, a, b, out)
+        else:
+            for narrow in range(b, len(right), 2):
+                _narrow_tile(left, right, a, narrow, out)
 
 
 def _inner(left: Array, right: Array, out: Array) -> None:
-    for a in range(0, left.shape[0], 4):
-        for b in range(0, right.shape[0], 2):
-            _inner_tile(left, right, a, b, out)
+    for a in range(0, len(left), 4):
+        _tile_row(left, right, a, out)
 
 
 @primitive(_inner)
@@ -59,8 +102,7 @@ def inner(left: Array, right: Array, out: Array) -> None:
 def _gram(rows: Array, out: Array) -> None:
     size = rows.shape[0]
     for a in range(0, size, 4):
-        for b in range(0, min(a + 4, size), 2):
-            _inner_tile(rows, rows, a, b, out)
+        _tile_row(rows, rows[: a + 4], a, out)
     for a in range(size):
         for b in range(a):
             out[b, a] = out[a, b]

@@ -15,6 +15,8 @@ from mixnorm.norms.factored import FactoredNorm, column_blocks
 from mixnorm.solvers.spectrum import Residual
 
 _WATCHED = 0.8  # entries above this share of alpha are in the working set
+_NEW_PER_SCAN = 200_000  # ... but only the largest join at once, so a poor start stays sparse
+_NEW_PER_COLUMN = 30  # at least
 
 
 class CompanionPenalty:
@@ -68,10 +70,17 @@ class EntryPenalty(CompanionPenalty):
 
     def refresh(self, left: Array, right: Array) -> None:
         anchored = self.anchors > 0
-        found = [self.cells[anchored]]
+        found, quota = [self.cells[anchored]], max(_NEW_PER_COLUMN, _NEW_PER_SCAN // len(right))
         for part in column_blocks(len(left), len(right)):
-            near = abs(right[part] @ left.T) > _WATCHED * self.alpha
-            found.append(np.flatnonzero(near) + part.start * len(left))
+            sizes, first = abs(right[part] @ left.T), part.start * len(left)
+            held = slice(*np.searchsorted(found[0], (first, first + sizes.size)))
+            sizes.flat[found[0][held] - first] = 0
+            near = sizes > _WATCHED * self.alpha
+            if near.sum(axis=1).max() > quota:
+                largest = np.zeros_like(near)
+                np.put_along_axis(largest, np.argpartition(-sizes, quota)[:, :quota], True, axis=1)
+                near &= largest
+            found.append(np.flatnonzero(near) + first)
         self.cells = np.unique(np.concatenate(found))
         anchors = np.zeros(len(self.cells))
         anchors[np.searchsorted(self.cells, found[0])] = self.anchors[anchored]
