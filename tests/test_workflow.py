@@ -169,8 +169,8 @@ def test_a_bad_config_is_refused_by_name(changes, message):
         settings_with(**changes)
 
 
-def test_published_notebooks_hold_no_path_or_address():
-    sources = sorted((ROOT / "workflow/notebooks").glob("*.py"))
-    assert sources
-    for path in [*sources, *(ROOT / "notebooks").glob("*.ipynb")]:
-        assert not re.search(r"site-packages|/(tmp|home|root)/| at 0x", path.read_text()), path
+def test_notebooks_hold_no_path_or_address(checkout):
+    fresh = checkout / "results/quick/notebooks/packing.ipynb"
+    for path in [fresh, *(ROOT / "notebooks").glob("*.ipynb")]:
+        text = re.sub(r'"image/png": "[^"]*"', "", path.read_text())
+        assert not re.search(r"site-packages|/(tmp|home|root)/| at 0x", text), path

@@ -45,7 +45,7 @@ def add_rule(
     small=False,
     local=False,
 ):
-    """Declare a rule that calls `function` ("module:name") through mixnorm.studies.step.
+    """Declare a step, which calls `function` ("module:name") through mixnorm.studies.step.
 
     Each item of `inputs`, a path or a list of paths, becomes one positional argument. `split` maps
     each wildcard to a list of values, or to a dict from values to their own further settings.

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from mixnorm.arrays import Array
 from mixnorm.studies.figures import STYLE, headline
@@ -23,19 +24,21 @@ _CREDIT = (
 
 
 def draw_pines(scores: pd.DataFrame, pixels: pd.DataFrame, spectra: pd.DataFrame) -> Figure:
-    figure = Figure(figsize=(12, 7.1), layout="constrained")
-    top, bottom = figure.subfigures(2, 1, squeeze=False, height_ratios=[1.3, 1]).flat
+    figure = Figure(figsize=(12, 7.3), layout=ConstrainedLayoutEngine(h_pad=0.09))
+    top, bottom = figure.subfigures(2, 1, squeeze=False, height_ratios=[1.35, 1]).flat
     bands, kept = scores.loc[0, ["bands", "per_column"]]
     errors = scores.set_index("method")["error"]
 
     images = dict(zip(_NAMES, top.subplots(1, len(_NAMES)), strict=True))
     # One stretch for all, set by the truth, so that equal colours are equal values.
     low, high = np.percentile(_image(pixels, "truth"), [1, 99], axis=(0, 1))
+    side = pixels["row"].nunique()
+    size = f"{side} x {side} pixels, {bands} bands"
     for method, ax in images.items():
         ax.imshow(
             np.clip((_image(pixels, method) - low) / (high - low), 0, 1), interpolation="none"
         )
-        detail = f"{errors[method]:.1%} error" if method in errors else f"{bands} bands per pixel"
+        detail = f"{errors[method]:.1%} error" if method in errors else size
         ax.set_title(f"{_NAMES[method]}\n{detail}", fontsize=11.5)
         ax.set_axis_off()
 
