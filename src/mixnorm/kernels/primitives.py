@@ -128,10 +128,9 @@ def apply(matrix: Array, vector: Array, out: Array) -> None:
     np.matmul(matrix, vector, out=out)
 
 
-def _combine(weights: Array, rows: Array, out: Array) -> None:
+@kernel
+def _add_combination(weights: Array, rows: Array, out: Array) -> None:
     count, width = rows.shape
-    for i in range(width):
-        out[i] = 0.0
     for a in range(0, count - 3, 4):
         w0, w1, w2, w3 = weights[a], weights[a + 1], weights[a + 2], weights[a + 3]
         for i in range(width):
@@ -144,10 +143,35 @@ def _combine(weights: Array, rows: Array, out: Array) -> None:
             out[i] += weight * rows[a, i]
 
 
+def _combine(weights: Array, rows: Array, out: Array) -> None:
+    out[:] = 0.0
+    _add_combination(weights, rows, out)
+
+
 @primitive(_combine)
 def combine(weights: Array, rows: Array, out: Array) -> None:
     """out = weights @ rows; `combine(r, A_j, g)` pulls a residual back."""
     np.matmul(weights, rows, out=out)
+
+
+def _fit_and_pull_back(rows: Array, vector: Array, y: Array, residual: Array, out: Array) -> None:
+    """Four rows at a time are pulled back while they are still in cache."""
+    out[:] = 0.0
+    for a in range(0, len(rows), 4):
+        four, sums = _four_rows(rows, a), (0.0, 0.0, 0.0, 0.0)
+        for i in range(len(vector)):
+            values = rows[four[0], i], rows[four[1], i], rows[four[2], i], rows[four[3], i]
+            sums = _add_multiple(sums, values, vector[i])
+        for n in range(4):
+            residual[four[n]] = y[four[n]] - sums[n]
+        _add_combination(residual[a : a + 4], rows[a : a + 4], out)
+
+
+@primitive(_fit_and_pull_back)
+def fit_and_pull_back(rows: Array, vector: Array, y: Array, residual: Array, out: Array) -> None:
+    """residual = y - rows @ vector, and out = residual @ rows"""
+    np.subtract(y, rows @ vector, out=residual)
+    np.matmul(residual, rows, out=out)
 
 
 def _add_outer(a: Array, b: Array, out: Array) -> None:

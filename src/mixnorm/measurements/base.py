@@ -37,6 +37,11 @@ class Measurements(ABC):
     def adjoint(self, weights: Array) -> Any:
         """A*(z) = sum_k z_k A_k, as a d1 x d2 array; a SciPy sparse one for `Entries`."""
 
+    def residual_and_adjoint(self, left: Array, right: Array) -> tuple[Array, Any]:
+        """r = y - A(left @ right.T) and A*(r), reading A only once where that saves time."""
+        residual = self.values - self.forward_factors(left, right)
+        return residual, self.adjoint(residual)
+
     @abstractmethod
     def design_matrix(self) -> Any:
         """The n x (d1 d2) matrix, dense or sparse, that maps `M.ravel()` to A(M)."""

@@ -109,6 +109,10 @@ class ColumnSketch(Measurements):
     def adjoint(self, weights: Array) -> Array:
         return self.stack_blocks(_adjoint, self._padded(weights)).T
 
+    def residual_and_adjoint(self, left: Array, right: Array) -> tuple[Array, Array]:
+        residual, pulled = self.stack_blocks(_residual_and_adjoint, left, right)
+        return residual, pulled.T
+
     def design_matrix(self) -> sparse.csr_array:
         d1, d2 = self.shape
         cells = np.nonzero(self.mask)[0][:, None] + d2 * np.arange(d1)
@@ -264,10 +268,21 @@ def _forward_factors(block: SketchBlock, left: Array, right: Array) -> Array:
     return project_block(block, right[block.start : block.stop] @ left.T)[block.mask]
 
 
-def _adjoint(block: SketchBlock, weights: Array) -> Array:
+def _pull_back(block: SketchBlock, weights: Array) -> Array:
     out = np.empty((len(block.A), block.A.shape[2]))
-    choose(_pull_back_columns, _work(block))(block.A, weights[block.start : block.stop], out)
+    choose(_pull_back_columns, _work(block))(block.A, weights, out)
     return out
+
+
+def _adjoint(block: SketchBlock, weights: Array) -> Array:
+    return _pull_back(block, weights[block.start : block.stop])
+
+
+def _residual_and_adjoint(block: SketchBlock, left: Array, right: Array) -> tuple[Array, Array]:
+    residual = (
+        block.y - project_block(block, right[block.start : block.stop] @ left.T)
+    ) * block.mask
+    return residual[block.mask], _pull_back(block, residual)
 
 
 def _energies(block: SketchBlock) -> tuple[Array, Array]:

@@ -1,14 +1,19 @@
 """Measurements that each touch the whole matrix."""
 
 import copy
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any, Self
 
 import numpy as np
 
 from mixnorm.arrays import Array, real_array
+from mixnorm.kernels import choose
+from mixnorm.kernels.primitives import fit_and_pull_back
 from mixnorm.measurements.base import Measurements
+from mixnorm.measurements.blocks import add_up
+from mixnorm.threads import parallel_map
+
+_ELEMENTS_PER_JOB = 1 << 21
+_ELEMENTS_PER_COLUMN = 10_000  # NumPy reads this many twice in the time of one interpreted column
 
 
 class DenseMeasurements(Measurements):
@@ -34,6 +39,19 @@ class DenseMeasurements(Measurements):
     def adjoint(self, weights: Array) -> Array:
         return (weights @ self.design_matrix()).reshape(self.shape)
 
+    def residual_and_adjoint(self, left: Array, right: Array) -> tuple[Array, Array]:
+        design, matrix = self.design_matrix(), (left @ right.T).ravel()
+        residual, height = np.empty(len(design)), max(8, _ELEMENTS_PER_JOB // len(matrix))
+        run = choose(fit_and_pull_back, design.size / _ELEMENTS_PER_COLUMN)
+
+        def pull_back(start: int) -> Array:
+            part, pulled = slice(start, start + height), np.empty(len(matrix))
+            run(design[part], matrix, self.y[part], residual[part], pulled)
+            return pulled
+
+        pulled = add_up(parallel_map(pull_back, range(0, len(design), height)))
+        return residual, pulled.reshape(self.shape)
+
     def design_matrix(self) -> Array:
         return self.A.reshape(len(self.A), self.shape[0] * self.shape[1])
 
@@ -50,9 +68,3 @@ class DenseMeasurements(Measurements):
         other = self.with_values(self.y[keep])
         other.A = self.A[keep]
         return other
-
-    @contextmanager
-    def running(self, client: Any = None, memory: float | None = None) -> Iterator[Self]:
-        with super().running(client, memory):
-            pass
-        yield self  # a pass is one large product, so BLAS keeps its threads

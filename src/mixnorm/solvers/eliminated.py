@@ -6,39 +6,37 @@ M = U V^T with ||U||_F = radius. Given U, each column is a small problem of its 
 
 import os
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from mixnorm.arrays import Array
-from mixnorm.solvers.factorisation import Audit
+from mixnorm.solvers.factorisation import FIRST_RANK, Audit, resolution
 from mixnorm.solvers.program import Program
 from mixnorm.solvers.spectrum import top_spectrum
 from mixnorm.solvers.sweeps import Request, Sweeps
 
-P = lambda n, d: float(os.environ.get(n, d))
-
-_FIRST_RANK = int(P("K0", 4))
-_FIRST_FLOOR = P("F0", 1e-3)
-_SOFTNESS = P("SOFT", 0.02)
-_C0 = P("C0", 0.1)
-_C1 = P("C1", 0.15)
+_FIRST_FLOOR = 1e-3
+_FIRST_SOFTNESS = 0.02  # of the alpha bound; a hard one has a kink where U^T U = alpha^2 I
+_LEAST_STIFFNESS_INSIDE, _LEAST_STIFFNESS_OUTSIDE = 0.15, 0.1  # for weak columns of U
 
 
 class Eliminated:
     def __init__(self, program: Program, sweeps: Sweeps, start: Array | None) -> None:
         self.program, self.sweeps = program, sweeps
         rows, self.columns = program.data.shape
-        self.softness = _SOFTNESS * self.columns
+        self.softness = _FIRST_SOFTNESS * self.columns
         self.move_anchors = False
         # At U = 0 and floor 1 the weighted residual is A*(y) itself.
-        _, pulled = sweeps.audit(Request(np.zeros((rows, 1)), 1.0, None, 0.0))
-        spectrum = top_spectrum(pulled, np.empty((rows, 0)), _FIRST_RANK, None)
+        _, pulled = sweeps.audit(Request(np.zeros((rows, 1)), floor=1.0))
+        spectrum = top_spectrum(pulled, np.empty((rows, 0)), FIRST_RANK, None)
         self.is_zero = spectrum.values[0] == 0
         # ||A*(y)||^2 / ||y||^2 is about the squared norm of one measurement vector.
         self.entry_energy = pulled.trace() / rows
         self.per_column = program.data.count / self.columns
+        self.row_shares = sweeps.to_rows(np.ones((self.columns, 1))) * rows / program.data.count
         reach = program.radius**2 * self.entry_energy * self.per_column
-        self.floor = _FIRST_FLOOR * reach
+        self.floor: float = _FIRST_FLOOR * reach
         self.mu, self.nu = 10 * self.floor, 0.0
         if not self.is_zero:
             self.accept(spectrum.vectors * spectrum.values if start is None else start)
@@ -62,26 +60,16 @@ class Eliminated:
         self.left = self.axes * self.sizes
 
     def _resolution(self) -> float:
-        """The squared singular value of U below which a typical column ignores a direction.
-
-        It is 1 / E[u^T A^T (A U U^T A^T + mu)^-1 A u] for a new direction u, by the
-        Marchenko-Pastur fixed point.
-        """
-        energies, ridge = self.sizes**2, self.mu / self.entry_energy
-        level = (ridge + energies.sum()) / self.per_column
-        for _ in range(8):
-            level = (ridge + level * (energies / (energies + level)).sum()) / self.per_column
+        """For a typical column; the alpha bound adds stiffness of its own."""
+        level = resolution(self.sizes**2, self.mu / self.entry_energy, self.per_column)
         return float(1 / (1 / level + self.nu / self.mu))
 
     def prepare(self) -> tuple[Array, Callable[[Array], Array]]:
         """The Hessian is near-diagonal in U's axes: V absorbs changes along strong axes."""
-        axes, energies, resolution = self.axes, self.sizes**2, self._resolution()
+        axes, strengths = self.axes, self.sizes**2 / self._resolution()
         unit = self.program.radius**2 / (2 * self.price)
-        inside = unit / (
-            energies / (energies[:, None] + resolution)
-            + _C1 * resolution / (energies[:, None] + resolution)
-        )
-        outside = unit / (self.sweeps.row_shares * energies / resolution + _C0)
+        inside = unit * (strengths[:, None] + 1) / (strengths + _LEAST_STIFFNESS_INSIDE)
+        outside = unit / (self.row_shares * strengths + _LEAST_STIFFNESS_OUTSIDE)
 
         def precondition(vector: Array) -> Array:
             gradient = vector.reshape(axes.shape)
@@ -103,8 +91,9 @@ class Eliminated:
         radial = np.vdot(pull, left) / self.program.radius**2
         return value, (2 * scale * (radial * left - pull)).ravel()
 
-    def audit(self) -> Audit:
-        totals, operator = self.sweeps.audit(self._request(self.left))
+    def audit(self, cushion: float) -> Audit:
+        request = replace(self._request(self.left), cushion=cushion / self.columns)
+        totals, operator = self.sweeps.audit(request)
         self.price = max(totals.price, 1e-300)
         say = max(totals.weighted_misfit, 1e-300)
         self.mu = max(totals.misfit / say, self.floor)
@@ -117,10 +106,11 @@ class Eliminated:
             guesses=self.axes,
             strengths=self.sizes**2 / self._resolution(),
             level=self.price / self.program.radius**2,
-            norm_support=np.sqrt(totals.mu * self.price),
+            norm_support=np.sqrt((totals.mu + cushion) * self.price),
             companion_support=totals.companion_support,
             price=self.price,
             floor_price=self.floor * totals.size,
+            floor_cost=2 * max(np.sqrt(totals.mu * self.price) - self.price, 0.0),
             companion_cost=abs(totals.objective - totals.misfit),
         )
 
@@ -134,9 +124,9 @@ class Eliminated:
         energies *= min(1.0, self.program.radius**2 / energies.sum())
         self.accept(np.hstack([self.left, directions * np.sqrt(energies)]))
 
-    def tighten(self, lagging: bool) -> None:
+    def adapt(self, companion_lags: bool, is_slow: bool) -> None:
         self.move_anchors = True
-        if lagging:
+        if companion_lags:
             self.softness /= 4
 
     def solution(self) -> tuple[Array, Array, float]:

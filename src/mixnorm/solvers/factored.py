@@ -11,24 +11,27 @@ from mixnorm.lbfgs import MEMORY, descend
 from mixnorm.measurements import ColumnSketch, Entries
 from mixnorm.norms.factored import MIXED
 from mixnorm.solvers.checkpoint import Checkpoint
-from mixnorm.solvers.eliminated import Eliminated, P
+from mixnorm.solvers.eliminated import Eliminated
 from mixnorm.solvers.factorisation import Audit, Factorisation
 from mixnorm.solvers.joint import Joint
 from mixnorm.solvers.monitor import Monitor
 from mixnorm.solvers.program import Outcome, Program, gap_scale, relative_gap
 from mixnorm.solvers.spectrum import Spectrum, top_spectrum
-from mixnorm.solvers.sweeps import EntrySweeps, SketchSweeps
+from mixnorm.solvers.sweeps import EntrySweeps, SketchSweeps, Sweeps
+from mixnorm.solvers.switching import Switching
 
 INTERIOR_POINT_SIDE = 80
 """Up to this d1 + d2, a problem on which the descent stalls is finished by Clarabel."""
 
-_TIE_TOLERANCE = P("TIE", 0.05)  # first-order, so the tie-break's value is good to about its square
-_LIGHT_FLOOR = P("LIGHT", 3e-3)  # a tie-break term this small barely moves the fit
+_TIE_TOLERANCE = 0.2  # a first-order test: the tie-break's value is then good to under 1%
+_LIGHT_FLOOR = 5e-3  # a tie-break term this small barely moves the fit
+_CUSHION_SHARE, _FLOOR_SHARE = 0.7, 1 / 15  # of the gap that the tolerance allows
+_FLOOR_STEP = 10
 _PATIENCE = 15  # rounds without progress before giving up
-_STEPS, _MAX_STEPS = int(P("STEPS", 20)), 300  # per round
-_REDUCTION = P("RED", 1e-2)  # of the squared gradient, per round
+_STEPS, _MAX_STEPS = 20, 300  # per round
+_REDUCTION = 1e-2  # of the squared gradient, per round
+_SLOW = 3  # long rounds without progress
 _MEMORY_ELEMENTS = 1_000_000
-DEBUG = P("DEBUG", 0)
 
 
 def solve_factored(
@@ -47,11 +50,12 @@ def solve_factored(
 
 
 def _choose_model(program: Program, start: tuple[Array, Array] | None) -> Eliminated | Joint:
-    left = None if start is None else start[0]
-    if program.norm is MIXED and isinstance(program.data, ColumnSketch):
-        return Eliminated(program, SketchSweeps(program.data), left)
-    if program.norm is MIXED and isinstance(program.data, Entries):
-        return Eliminated(program, EntrySweeps(program.data), left)
+    data = program.data
+    if isinstance(data, ColumnSketch | Entries):
+        sweeps: Sweeps = EntrySweeps(data) if isinstance(data, Entries) else SketchSweeps(data)
+        if program.norm is MIXED:
+            return Eliminated(program, sweeps, None if start is None else start[0])
+        return Switching(program, sweeps, start)
     return Joint(program, start)
 
 
@@ -60,6 +64,7 @@ class _Run:
         self.model, self.monitor, self.checkpoint = model, monitor, checkpoint
         self.bound = 0.0
         self.tie_settled = False
+        self.cushion = 0.0
         self.idle_rounds, self.least_shortfall = 0, np.inf
         self.companion_cost = np.inf
         self.step_scale, self.hardness = 1.0, 0
@@ -84,7 +89,6 @@ class _Run:
             tie_goal = _TIE_TOLERANCE * max(audit.floor_price / audit.price, 0.1)
             tied = self.tie_settled or overshoot <= tie_goal
             self.tie_settled = tied and audit.floor_price <= _LIGHT_FLOOR
-            if DEBUG: print(f"it {monitor.iterations} p {monitor.passes} t {monitor.elapsed:.3f} k {model.rank} obj {audit.objective:.6e} gap {gap:.1e} exc {excess/gap_scale(audit.objective):.1e} rel {overshoot:.1e} floor {model.floor:.1e} fc {audit.floor_cost/gap_scale(audit.objective):.1e} cc {audit.companion_cost/gap_scale(audit.objective):.1e} {tied}")  # fmt: skip
             if (gap <= monitor.tol and tied) or monitor.limit() or self._stalled(audit, excess):
                 break
 
@@ -93,7 +97,7 @@ class _Run:
             grew = self._grow(audit, spectrum, overshoot)
             lagging = audit.companion_cost > max(excess, allowance / 4, self.companion_cost / 4)
             self.companion_cost = audit.companion_cost
-            model.tighten(lagging)
+            model.adapt(lagging, is_slow=self.hardness >= _SLOW)
             reduction = _REDUCTION
             if not (grew or lowered):  # aim to finish in this round
                 goal = allowance if gap > monitor.tol else tie_goal * audit.norm_support
@@ -107,7 +111,8 @@ class _Run:
 
     def _certify(self) -> tuple[Audit, Spectrum]:
         """Audit the point. On large problems the exact eigenvalue waits until it would count."""
-        audit, monitor = self.model.audit(), self.monitor
+        audit, monitor = self.model.audit(self.cushion), self.monitor
+        self.cushion = _CUSHION_SHARE * monitor.tol * gap_scale(audit.objective)
         monitor.passes += 1
         count = 2 * self.model.rank + 2
         spectrum = top_spectrum(audit.operator, audit.guesses, count, None)
@@ -131,19 +136,22 @@ class _Run:
 
     def _lower_floor(self, audit: Audit, excess: float, allowance: float) -> bool:
         """Lower the floor if it blocks the gap, but not before the present problem is solved."""
-        solved = excess <= P("SOLVED", 0.5) * max(audit.norm_support, audit.floor_cost)
+        solved = excess <= 0.5 * max(audit.norm_support, audit.floor_cost)
         awaits_tie = audit.floor_price <= _LIGHT_FLOOR and not self.tie_settled
-        if audit.floor_cost <= allowance / 2 or awaits_tie or not solved:
+        if audit.floor_cost <= _FLOOR_SHARE * allowance or awaits_tie or not solved:
             return False
         # The gap falls like the floor, or like its square where the fit becomes exact.
-        needed = min(3 * audit.floor_cost / allowance, 2 * np.sqrt(audit.objective / allowance))
-        self.model.floor /= float(np.clip(needed, 2, P("SHR", 8)))
+        needed = min(
+            2 * audit.floor_cost / (_FLOOR_SHARE * allowance),
+            2 * np.sqrt(audit.objective / allowance),
+        )
+        self.model.floor /= float(np.clip(needed, 2, _FLOOR_STEP))
         return True
 
     def _grow(self, audit: Audit, spectrum: Spectrum, overshoot: float) -> bool:
         """Add the directions outside the span along which the objective falls."""
         # A column too weak to matter would take long to grow or die: drop it, and look afresh.
-        kept = audit.strengths > P("PR", 0.05) * min(overshoot, 1) / 4**self.idle_rounds
+        kept = audit.strengths > 0.05 * min(overshoot, 1) / 4**self.idle_rounds
         kept[audit.strengths.argmax()] = True
         self.model.keep(kept)
         span = np.linalg.qr(audit.guesses[:, kept])[0]
@@ -151,7 +159,7 @@ class _Run:
         axes, shares, _ = np.linalg.svd(rising - span @ (span.T @ rising), full_matrices=False)
         axes = axes[:, shares > 0.3]
         values, rotation = np.linalg.eigh(axes.T @ audit.operator.apply(axes))
-        wanted = values > audit.level * (1 + P("GR", 0.1) * overshoot)
+        wanted = values > audit.level * (1 + 0.1 * overshoot)
         wanted[: -max(2, self.model.rank)] = False
         if wanted.any():
             self.model.grow(values[wanted] / audit.level, axes @ rotation[:, wanted])
@@ -169,6 +177,7 @@ class _Run:
         point, precondition = model.prepare()
         steps = int(min(_STEPS * 1.5**self.hardness, _MAX_STEPS))
         memory = max(MEMORY, min(steps * 3 // 5, _MEMORY_ELEMENTS // len(point)))
+        least_steps = 2 * 2 ** max(self.idle_rounds - 1, 0)
         run = descend(evaluate, point, precondition, self.step_scale, memory)
         for taken, step in enumerate(run):
             if taken == 0:
@@ -177,7 +186,11 @@ class _Run:
             if self.checkpoint.due():
                 state = {"bound": self.bound, "iterations": monitor.iterations}
                 self.checkpoint.save(state, model.state(step.point))
-            if (taken >= 2 and step.decrement <= goal) or taken == steps or monitor.limit():
+            if (
+                (taken >= least_steps and step.decrement <= goal)
+                or taken == steps
+                or monitor.limit()
+            ):
                 break
         model.accept(step.point)
         self.hardness += taken == steps and self.idle_rounds > 0

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
 from mixnorm.arrays import Array
 from mixnorm.solvers.certificate import lower_bound
 from mixnorm.solvers.spectrum import Operator
+
+FIRST_RANK = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,12 +29,8 @@ class Audit:
     price: float  # what the radius is worth: <G - H, M>
     floor_price: float  # the tie-break term
 
+    floor_cost: float  # the gap that the floor causes even at a stationary point
     companion_cost: float  # the gap that unsettled companion multipliers cause
-
-    @property
-    def floor_cost(self) -> float:
-        """The gap that the floor causes even at a stationary point."""
-        return 2 * max(self.norm_support - self.price, 0.0)
 
     def bound(self, top_eigenvalue: float) -> float:
         support = self.norm_support * np.sqrt(top_eigenvalue / self.level) + self.companion_support
@@ -52,15 +50,19 @@ class Factorisation(Protocol):
 
     def accept(self, point: Array) -> None: ...
 
-    def audit(self) -> Audit: ...
+    def audit(self, cushion: float) -> Audit:
+        """`cushion` is how much gap the certificate may spend on raising its smallest weights.
+
+        Rows that barely matter then need not be solved accurately.
+        """
 
     def keep(self, columns: Array) -> None: ...
 
     def grow(self, ratios: Array, directions: Array) -> None:
         """Add columns along eigenvectors whose eigenvalues are `ratios` times the level."""
 
-    def tighten(self, lagging: bool) -> None:
-        """Update the companion bound's multipliers; `lagging` if they hold the gap up."""
+    def adapt(self, companion_lags: bool, is_slow: bool) -> None:
+        """Update the companion bound's multipliers, and react to poor progress."""
 
     def solution(self) -> tuple[Array, Array, float]:
         """Feasible factors and their objective."""
@@ -69,3 +71,16 @@ class Factorisation(Protocol):
         """What `restore` needs to carry on from here, or from `point`."""
 
     def restore(self, state: dict[str, Array]) -> None: ...
+
+
+def resolution(energies: Array, ridge: Any, count: Any) -> Any:
+    """The squared singular value of U below which a column's solve ignores a direction.
+
+    For `count` measurements A with unit-variance entries it is 1 / E[u^T A^T C^-1 A u], where
+    C = A U U^T A^T + ridge, U has squared singular values `energies` and u is a new direction.
+    This is the Marchenko-Pastur fixed point; `ridge` and `count` may be vectors.
+    """
+    level = (ridge + energies.sum()) / count
+    for _ in range(8):
+        level = (ridge + level * ((1 / np.add.outer(level, energies)) @ energies)) / count
+    return level

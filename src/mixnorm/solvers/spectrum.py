@@ -5,6 +5,7 @@ eigenvectors are the directions in which a factorisation grows.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
@@ -79,7 +80,7 @@ class Residual:
     def is_sparse(self) -> bool:
         return bool(sparse.issparse(self.matrix))
 
-    @property
+    @cached_property
     def T(self) -> "Residual":
         return Residual(self.matrix.T, self.right, self.left)
 

@@ -26,9 +26,10 @@ class Request:
 
     left: Array
     floor: float
-    alpha: float | None
-    softness: float
+    alpha: float | None = None
+    softness: float = 0.0
     move_anchors: bool = False
+    cushion: float = 0.0  # added to mu in the certificate
 
     @property
     def stretch(self) -> Array:
@@ -87,9 +88,11 @@ class Solved:
         return np.array([*plain, mu.sum(), price, say.sum(), nu @ say, support])
 
     def weighted(self) -> Residual:
-        """(G - H) diag(mu)^-1/2"""
+        """(G - H) diag(mu + cushion)^-1/2"""
         residual = Residual.of(self.pulled, self.request.left, self._held_right())
-        return residual.scaled(np.ones(1), self.multipliers[:, column.MU] ** -0.5)
+        return residual.scaled(
+            np.ones(1), (self.multipliers[:, column.MU] + self.request.cushion) ** -0.5
+        )
 
     def feasible_right(self) -> tuple[Array, Array]:
         """V, clipped, and its misfit as a vector of length one."""
@@ -99,7 +102,13 @@ class Solved:
 
 
 class Sweeps(Protocol):
-    row_shares: Array | float  # how much each row is measured, relative to the mean
+    def column_counts(self) -> Array: ...
+
+    def to_rows(self, values: Array) -> Array:
+        """For each row, the sum of values[j] over its measurements, where j is their column.
+
+        A measurement of a sketch counts as 1 / d1 for every row.
+        """
 
     def slope(self, request: Request) -> tuple[float, Array]: ...
 
@@ -109,10 +118,15 @@ class Sweeps(Protocol):
 
 
 class SketchSweeps:
-    row_shares: Array | float = 1.0
-
     def __init__(self, data: ColumnSketch) -> None:
         self.data = data
+
+    def column_counts(self) -> Array:
+        return self.data.mask.sum(axis=1)
+
+    def to_rows(self, values: Array) -> Array:
+        rows = self.data.shape[0]
+        return np.tile(self.column_counts() @ values / rows, (rows, 1))
 
     def slope(self, request: Request) -> tuple[float, Array]:
         return self.data.sum_blocks(_block_slope, request)  # type: ignore[no-any-return]
@@ -164,14 +178,21 @@ class EntrySweeps:
     def __init__(self, data: Entries) -> None:
         order, self.starts, self.rows = data.by_column
         self.shape, self.y = data.shape, data.values[order]
-        counts = data.energies()[0]
-        self.row_shares: Array | float = (counts / counts.mean())[:, None]
         self.multipliers = np.zeros((data.shape[1], 3))
         cuts = np.searchsorted(self.starts, np.arange(0, data.count, _ENTRIES_PER_JOB))
         self.jobs = list(pairwise(np.unique([*cuts, data.shape[1]])))
 
+    def column_counts(self) -> Array:
+        return np.diff(self.starts)
+
+    def to_rows(self, values: Array) -> Array:
+        return self._sparse(np.ones(len(self.y))) @ values
+
+    def _sparse(self, entries: Array) -> sparse.csc_array:
+        return sparse.csc_array((entries, self.rows, self.starts), self.shape)
+
     def _solve(self, request: Request) -> Solved:
-        pulled = sparse.csc_array((np.empty(len(self.y)), self.rows, self.starts), self.shape)
+        pulled = self._sparse(np.empty(len(self.y)))
         solved = Solved.blank(request, self.multipliers, pulled)
         left, stretch = np.ascontiguousarray(request.left), request.stretch
         run = choose(column.solve_entry_columns, max(self.shape[1], len(self.y) / 50))

@@ -1,0 +1,85 @@
+"""A factor that lies in the unit ball, as a whole or row by row.
+
+A ball is written as a sphere with one slack coordinate, so any point of the search space is
+feasible once it is normalised.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from mixnorm.arrays import Array
+
+_LARGEST_NUDGE = 0.5
+_LEAST_SLACK_STIFFNESS = 0.03  # as a share of the multiplier
+
+
+@dataclass(eq=False)
+class Side:
+    """Per-ball quantities are a column with one number for each row, or else one number."""
+
+    by_rows: bool
+    tie_share: float  # 1 if the tie-break counts this factor, else 0
+    energies: Array  # how strongly each row is measured
+    factor: Array = field(init=False)
+    slack: Any = field(init=False)
+    weight: Any = field(init=False)  # each ball's multiplier, as of the last audit
+    outward: Any = field(init=False)  # the radial part of the pull, likewise
+
+    @property
+    def balls(self) -> int:
+        return len(self.energies) if self.by_rows else 1
+
+    def total(self, a: Array, b: Array) -> Any:
+        """<a, b> within each ball."""
+        return np.einsum("ij,ij->i", a, b)[:, None] if self.by_rows else np.vdot(a, b)
+
+    def place(self, factor: Array, slack: Any) -> Any:
+        """Move to the sphere's point in this direction; return the length divided by."""
+        length = (self.total(factor, factor) + slack * slack) ** 0.5
+        self.factor, self.slack = factor / length, slack / length
+        return length
+
+    def place_inside(self, factor: Array) -> None:
+        self.place(factor, np.sqrt(np.maximum(1 - self.total(factor, factor), 0)))
+
+    def read(self, point: Array) -> tuple[Any, Array]:
+        """Take this side's coordinates off the front of `point`: (length, the rest)."""
+        middle = self.factor.size
+        stop = middle + self.balls
+        slack = point[middle:stop, None] if self.by_rows else point[middle]
+        return self.place(point[:middle].reshape(self.factor.shape), slack), point[stop:]
+
+    def gradient(self, pull: Array, floor: float, length: Any) -> list[Array]:
+        """The gradient in factor and slack, given minus half the gradient of the misfit."""
+        tie = self.tie_share * floor
+        radial = self.total(pull, self.factor) - tie * (1 - self.slack * self.slack)
+        along_factor = ((radial + tie) * self.factor - pull) * (2 / length)
+        return [along_factor.ravel(), (2 * radial * self.slack / length).ravel()]
+
+    def weigh(self, pull: Array, floor: float) -> tuple[float, float]:
+        """Read the multipliers off the pull; return their sum, and that less the floor's part."""
+        tie = self.tie_share * floor
+        self.outward = self.total(pull, self.factor)
+        self.weight = np.maximum(np.sqrt(self.total(pull, pull)), max(tie, 1e-300))
+        return float(self.weight.sum()), float((self.weight - tie * self.slack**2).sum())
+
+    def prepare(self, stiffness: Array, floor: float) -> tuple[list[Array], list[Array]]:
+        """This side's coordinates, and half the Hessian's diagonal in them."""
+        radial = self.total(stiffness * self.factor, self.factor) + self.weight
+        # Zero slack is a stationary point, so a ball that is pulled inwards needs a nudge.
+        inward = self.tie_share * floor - self.outward
+        nudge = np.sqrt(np.clip(inward / radial, 0, _LARGEST_NUDGE**2))
+        self.place(self.factor, np.maximum(self.slack, nudge))
+        along_slack = abs(inward) + self.slack**2 * radial + _LEAST_SLACK_STIFFNESS * self.weight
+        return (
+            [self.factor.ravel(), self.slack.ravel()],
+            [(stiffness + self.weight).ravel(), along_slack.ravel()],
+        )
+
+    def extend(self, columns: Array) -> None:
+        """Append columns, paid for from the slack where there is some."""
+        columns = columns / np.sqrt(np.maximum(1, 2 * self.total(columns, columns)))
+        room = np.maximum(self.slack**2 - self.total(columns, columns), self.slack**2 / 4)
+        self.place(np.hstack([self.factor, columns]), np.sqrt(room))

@@ -1,0 +1,98 @@
+"""The max and nuclear norms where columns separate: search both factors, or else solve V exactly.
+
+When most measurements are fitted almost exactly, the joint search crawls. Solving V exactly keeps
+those fits while U moves. A pass then costs several times more, so it is not the first choice, and
+it cannot serve while alpha binds.
+"""
+
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+
+from mixnorm.arrays import Array, squared_norm
+from mixnorm.solvers.factorisation import Audit, resolution
+from mixnorm.solvers.joint import Joint
+from mixnorm.solvers.program import Program
+from mixnorm.solvers.sweeps import Request, Sweeps
+
+
+class Switching(Joint):
+    def __init__(self, program: Program, sweeps: Sweeps, start: tuple[Array, Array] | None) -> None:
+        super().__init__(program, start)
+        self.sweeps = sweeps
+        self.exact = False
+        self.ridge = 0.0
+
+    def adapt(self, companion_lags: bool, is_slow: bool) -> None:
+        super().adapt(companion_lags, is_slow)
+        self.exact = is_slow and (self.penalty is None or not self.penalty.anchors.any())
+
+    def _request(self) -> Request:
+        left = self.program.radius * self.left.factor
+        return Request(left, self.floor if self.right.by_rows else self._shared_ridge(left))
+
+    def _shared_ridge(self, left: Array) -> float:
+        """The least ridge, from the floor up, at which ||V||_F <= 1."""
+        from scipy.optimize import brentq
+
+        @cache
+        def surplus(log_ridge: float) -> float:
+            return squared_norm(self.sweeps.right(Request(left, np.exp(log_ridge)))[0]) - 1
+
+        lowest = np.log(self.floor)
+        here, step = np.log(max(self.ridge, self.floor)), 1e-2
+        step = step if surplus(here) > 0 else -step
+        while surplus(there := max(here + step, lowest)) * step > 0:
+            if there == lowest:
+                self.ridge = self.floor
+                return self.ridge
+            here, step = there, 8 * step
+        self.ridge = float(np.exp(brentq(surplus, here, there, xtol=1e-9)))
+        return self.ridge
+
+    def _solve_right(self) -> None:
+        self.right.place_inside(self.sweeps.right(self._request())[0])
+
+    def _place(self, point: Array) -> tuple[Any, ...]:
+        if not self.exact:
+            return super()._place(point)
+        length, _ = self.left.read(point)
+        self._solve_right()
+        return (length,)
+
+    def evaluate(self, point: Array) -> tuple[float, Array]:
+        if not self.exact:
+            return super().evaluate(point)
+        length, _ = self.left.read(point)
+        request = self._request()
+        value, pull = self.sweeps.slope(request)
+        value -= request.floor - self.floor  # a shared ridge above the floor means ||V||_F = 1
+        gradient = self.left.gradient(self.program.radius * pull, self.floor, length)
+        return value + self.floor * squared_norm(self.left.factor), np.concatenate(gradient)
+
+    def audit(self, cushion: float) -> Audit:
+        if self.exact:
+            self._solve_right()
+        return super().audit(cushion)
+
+    def prepare(self) -> tuple[Array, Callable[[Array], Array]]:
+        if not self.exact:
+            return super().prepare()
+        left, right = self._factors()
+        # A column resists a change of U only with the measurements that its v cannot absorb.
+        counts = np.maximum(self.sweeps.column_counts(), 1)
+        ridges = (
+            np.broadcast_to(np.ravel(self.right.weight), len(right))
+            * len(left)
+            * counts.sum()
+            / self.energy
+        )
+        resisting = np.minimum(
+            ridges / counts / resolution((left**2).sum(axis=0), ridges, counts), 1
+        )
+        stiffness = self.sweeps.to_rows(resisting[:, None] * right**2)
+        stiffness *= self.program.radius**2 * self.energy / counts.sum()
+        point, diagonal = self.left.prepare(stiffness, self.floor)
+        return np.concatenate(point), partial(np.multiply, 0.5 / np.concatenate(diagonal))
