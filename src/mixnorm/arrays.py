@@ -92,3 +92,8 @@ def squared_norm(array: Array) -> float:
 
 def row_norms(matrix: Array) -> Array:
     return np.sqrt(np.einsum("ij,ij->i", matrix, matrix))
+
+
+def triangular_factor(matrix: Array) -> Array:
+    """R of matrix = QR, which has the same singular values and right singular vectors."""
+    return np.asarray(np.linalg.qr(matrix, mode="r"))

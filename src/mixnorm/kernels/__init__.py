@@ -27,7 +27,7 @@ INTERPRETED_BUDGET = 30_000
 """Columns interpreted (a few seconds' worth) after which compiling has paid for itself."""
 
 # Reassociation lets sums vectorise; NaN and infinity keep their meaning.
-_OPTIONS = {"fastmath": {"reassoc", "contract", "nsz", "arcp"}, "error_model": "numpy"}
+_OPTIONS: Any = {"fastmath": {"reassoc", "contract", "nsz", "arcp"}, "error_model": "numpy"}
 
 _sources: dict[Any, Any] = {}  # what kernels call -> the source that Numba compiles for it
 _registered: set[Any] = set()

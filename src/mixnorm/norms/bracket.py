@@ -11,7 +11,7 @@ from itertools import islice
 
 import numpy as np
 
-from mixnorm.arrays import Array, row_norms
+from mixnorm.arrays import Array, row_norms, triangular_factor
 from mixnorm.lbfgs import descend
 
 _ROUNDS = 300
@@ -47,8 +47,7 @@ class _Search:
         parts = np.split(point, self.lengths[:1])
         weights = [self._unit(part, len(f)) for part, f in zip(parts, self.factors, strict=True)]
         left_core, right_core = (
-            np.linalg.qr(w[:, None] * f, mode="r")
-            for w, f in zip(weights, self.factors, strict=True)
+            triangular_factor(w[:, None] * f) for w, f in zip(weights, self.factors, strict=True)
         )
         u, values, vt = np.linalg.svd(left_core @ right_core.T)
         # Dividing by the singular values would magnify rounding; the triangular cores do not.

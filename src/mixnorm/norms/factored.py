@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from mixnorm.arrays import Array, real_array, row_norms
+from mixnorm.arrays import Array, real_array, row_norms, triangular_factor
 from mixnorm.norms.bracket import Bracket, bracket
 
 ACCURACY = 1e-6
@@ -62,7 +62,7 @@ class FactoredNorm:
         if self.left_rows:
             blocks = column_blocks(len(left), len(right))
             return np.concatenate([abs(right[part] @ left.T).max(axis=1) for part in blocks])
-        return side_sizes(right @ np.linalg.qr(left, mode="r").T, self.right_rows)
+        return side_sizes(right @ triangular_factor(left).T, self.right_rows)
 
 
 def side_sizes(factor: Array, by_rows: bool) -> Array:

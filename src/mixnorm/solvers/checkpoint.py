@@ -57,7 +57,7 @@ class Checkpoint:
 
 
 def _fingerprint(data: Measurements, settings: Any) -> str:
-    """Measurements of random projections identify A as well as M, so A need not be read."""
+    """Of y, not of A: reading all of A would cost a pass, and y changes whenever A does."""
     digest = hashlib.sha256(repr((type(data).__name__, data.shape, settings)).encode())
     digest.update(np.ascontiguousarray(data.values).data)
     if isinstance(data, ColumnSketch):

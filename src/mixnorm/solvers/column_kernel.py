@@ -29,7 +29,7 @@ MU, NU, ANCHOR = range(3)
 """A column's multipliers; ANCHOR is the nu that the proximal term pulls towards."""
 
 MISFIT, ALIGNMENT, CLIPPED_MISFIT, SIZE, COMPANION, VALUE = range(6)
-"""A column's results: ||r||^2, <r, y>, ||r||^2 once feasible, ||v||^2, ||Uv||^2 / alpha^2, value."""
+"""A column's ||r||^2, <r, y>, ||r||^2 once feasible, ||v||^2, ||Uv||^2 / alpha^2 and value."""
 
 RESULTS = 6
 _NEWTON_STEPS = 100

@@ -4,7 +4,6 @@ M = U V^T with ||U||_F = radius. Given U, each column is a small problem of its 
 (`column_kernel`). The sum of their values is smooth in U and convex in U U^T.
 """
 
-import os
 from collections.abc import Callable
 from dataclasses import replace
 

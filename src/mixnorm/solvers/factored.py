@@ -70,7 +70,7 @@ class _Run:
         self.step_scale, self.hardness = 1.0, 0
         if saved := checkpoint.load():
             state, arrays = saved
-            self.bound, monitor.iterations = state["bound"], state["iterations"]
+            monitor.iterations = state["iterations"]  # the bound is proved afresh, never trusted
             model.restore(arrays)
 
     def solve(self) -> Outcome:
@@ -184,8 +184,7 @@ class _Run:
                 goal = reduction * step.decrement / 2**self.idle_rounds
             monitor.iterations += taken > 0
             if self.checkpoint.due():
-                state = {"bound": self.bound, "iterations": monitor.iterations}
-                self.checkpoint.save(state, model.state(step.point))
+                self.checkpoint.save({"iterations": monitor.iterations}, model.state(step.point))
             if (
                 (taken >= least_steps and step.decrement <= goal)
                 or taken == steps
