@@ -109,6 +109,13 @@ def test_the_installed_command_says_how_it_read_the_file(table):
     np.testing.assert_allclose(pd.read_parquet("filled.parquet").iloc[:, 1:], TRUTH, atol=0.1)
 
 
+def test_main_leaves_the_calling_process_as_it_was(table, monkeypatch):
+    monkeypatch.setattr(sys, "argv", ["mixnorm", "complete", "wide.csv", "-o", "out.csv"])
+    before = list(sys.meta_path), signal.getsignal(signal.SIGTERM)
+    assert main() == 0
+    assert (sys.meta_path, signal.getsignal(signal.SIGTERM)) == before
+
+
 def test_a_table_with_no_holes_comes_back_unchanged(run):
     TRUTH.to_csv("full.csv")
     assert run("complete full.csv -o same.csv")["filled"] == 0
@@ -160,6 +167,36 @@ def test_a_label_like_a_formula_stays_text_in_a_workbook(table, run, source):
     assert [labels[label] for label in TRUTH.index] == ["s"] * len(TRUTH)
 
 
+@pytest.mark.parametrize("source", ["in.xlsx", "in.parquet"])
+def test_text_from_a_typed_file_never_becomes_a_formula_in_csv(table, run, refused, source):
+    run(f"complete wide.csv -o {source}")
+    assert "'=1+1'" in refused(f"complete {source} -o out.csv")
+    run(f"complete {source} -o out.txt")
+    assert "\n=1+1\t" in Path("out.txt").read_text()
+    table.rename({"=1+1": "+44 (0) 20", "a": "-5", "b": "@name"}).to_parquet("plain.parquet")
+    run("complete plain.parquet -o out.csv")
+
+
+def test_a_code_like_minus_999_is_pointed_out_unless_it_is_among_its_like(table, run):
+    table.to_csv("coded.csv", na_rep="-999")
+    assert "--missing=-999" in run("complete coded.csv -o out.csv")["warnings"][0]
+    assert not run("complete coded.csv -o out.csv --missing=-999")["warnings"]
+    table.replace(table.iloc[0, 0], -900).to_csv("near.csv", na_rep="-999")
+    assert not run("complete near.csv -o out.csv")["warnings"]
+
+
+def test_a_file_given_to_the_wrong_command_or_option_is_refused(matrix, refused):
+    np.savez("own.npz", A=np.ones((5, 2, 3)), y=np.ones((5, 2)))
+    for line, message in {
+        "complete whole.npz -o out.npy": "mixnorm recover",
+        "complete own.npz -o out.npy": "mixnorm recover",
+        "sketch whole.npz -o out.npz": "mixnorm recover",
+        "recover whole.npz --save out.npy": ".npz",
+        "recover whole.npz -o out.npy --axes row,column,measurement": "stored sketch",
+    }.items():
+        assert message in refused(line)
+
+
 def test_the_report_is_self_contained_and_shows_labels_as_text(table, run):
     table.loc["<script>x()</script>"] = table["<img src=x>"] = np.nan
     table.to_csv("<b>.csv")
@@ -196,7 +233,7 @@ def test_a_refusal_is_one_line_and_touches_no_file(table, refused):
         "wide.csv -o out.csv --report out.csv": "overwrite another output",
         "wide.csv -o nowhere/out.csv": "nowhere does not exist",
         "wide.csv -o out.doc": "format",
-        "wide.csv -o photos.zarr": "not a Zarr array",
+        "wide.csv -o photos.zarr": "photos.zarr exists",
         "wide.csv -o out.npy --predict ratings.dat": "ids",
     }.items():
         assert message in refused(f"complete {line}")
@@ -260,7 +297,7 @@ def test_a_time_limit_still_gives_a_result_and_says_so(matrix, run):
 def test_a_disk_too_full_is_refused_before_the_fit(matrix, refused, monkeypatch):
     usage = shutil.disk_usage(".")._replace(free=1000)
     monkeypatch.setattr(shutil, "disk_usage", lambda path: usage)
-    assert "MB free" in refused("recover whole.npz -o out.npy", code=3)
+    assert "the disk has 1,000 free" in refused("recover whole.npz -o out.npy", code=3)
 
 
 @posix_only
@@ -290,7 +327,6 @@ def test_a_write_that_fails_midway_gives_one_line_and_keeps_the_old_output():
 )
 def test_a_kill_during_the_write_leaves_the_old_output_whole(matrix, name, killer):
     np.save("out.npy", np.eye(3))
-    zarr.save_array("out.zarr", np.eye(3))
     done = python(
         "import os, signal, sys, mixnorm, mixnorm.io.blockwise, mixnorm.cli\n"
         "mixnorm.io.blockwise.BLOCK_CELLS = 240\n"
@@ -302,7 +338,8 @@ def test_a_kill_during_the_write_leaves_the_old_output_whole(matrix, name, kille
     )
     assert done.returncode == (130 if killer == "SIGTERM" else -signal.SIGKILL)
     assert bool(list(Path().glob(".partial*"))) == (killer == "SIGKILL")
-    np.testing.assert_array_equal([np.load("out.npy"), zarr.load("out.zarr")], [np.eye(3)] * 2)
+    np.testing.assert_array_equal(np.load("out.npy"), np.eye(3))
+    assert not Path("out.zarr").exists()
 
 
 @pytest.mark.parametrize("listening", [False, True])

@@ -107,7 +107,8 @@ def test_two_matrices_in_one_file_need_a_choice(tmp_path):
 def test_a_matrix_written_by_blocks_replaces_the_last(tmp_path, monkeypatch, kind, block_cells):
     monkeypatch.setattr(blockwise, "BLOCK_CELLS", block_cells)
     path, matrix = tmp_path / f"m.{kind}", np.random.default_rng(0).normal(size=(3, 11))
-    blockwise.write_matrix(path, (2, 2), lambda start, stop: np.ones((2, stop - start)))
+    if kind != "zarr":  # which is never replaced
+        blockwise.write_matrix(path, (2, 2), lambda start, stop: np.ones((2, stop - start)))
     blockwise.write_matrix(path, matrix.shape, lambda start, stop: matrix[:, start:stop])
     np.testing.assert_array_equal(LOAD[kind](path), matrix)
     assert list(tmp_path.iterdir()) == [path]
@@ -144,6 +145,17 @@ def test_a_users_sketch_is_read_in_any_named_axis_order(tmp_path, own):
     # For a square matrix MATLAB's usual order also fits ours, and would give nonsense.
     with pytest.raises(ValueError, match="two axis orders"):
         read_measurements(tmp_path / "own.mat")
+
+
+@pytest.mark.parametrize(
+    ("shape", "rival"), [((9, 4, 4), "column,row,measurement"), ((4, 9, 7), "measurement,column")]
+)
+def test_a_sketch_that_fits_another_axis_order_needs_axes(tmp_path, shape, rival):
+    np.savez(tmp_path / "own.npz", A=np.ones(shape), y=np.ones(shape[:2]))
+    with pytest.raises(ValueError, match=rival):
+        read_measurements(tmp_path / "own.npz")
+    data = read_measurements(tmp_path / "own.npz", ["column", "measurement", "row"])
+    assert data.shape == (shape[2], shape[0])
 
 
 def test_dense_measurements_are_read_with_matlabs_vectors(tmp_path):

@@ -83,6 +83,8 @@ SAME_TABLE = {
     "R row names": HEADER.removeprefix("well,") + "\n" + BODY,
     "remarks": each_line(lambda line: line + ',"fine,\nreally"'),
     "years": "well,2001,2002,2003,2004\n" + BODY,
+    "years below groups": "well,ore,ore,soil,soil\n,2020,2021,2020,2021\n" + BODY,
+    "years below merged groups": ",ore,,soil,\nwell,2020,2021,2020,2021\n" + BODY,
     "wavelengths": "sample,400.5,410.1,433,467\n" + BODY,
     "no header": BODY,
     "counter": "".join(f"{k - 1 if k else ''},{row}\n" for k, row in enumerate([HEADER, *ROWS])),
@@ -142,6 +144,12 @@ def test_an_empty_row_keeps_its_position_where_rows_have_no_labels(read):
         (CLEAN.replace("east", "Ørsted").encode("cp1252"), "line 4.*--encoding"),
         ("", "is empty"),
         (HEADER, "no rows of data"),
+        ("country,2019,2020,2021\n", "no rows of data"),
+        ("customer,product,price,value\na,x,,5\na,y,2.5,7\nb,x,1.5,3\n", "--layout wide"),
+        (
+            "city,age,income\n" + "".join(f"c{k % 4},{30 + k % 5},{k or ''}\n" for k in range(21)),
+            "--layout wide",
+        ),
         ("row,column,value\na,x,about 1\nb,y,2\nc,y,3\n", "line 2, column 3"),
         ("row,column,value\na,x,1\n,y,2\n", "line 3, column 1.*id is empty"),
         ("age,rooms,cost\n1,1,5\n1,2,\n2,1,7\n2,2,9\n", "--layout long or --layout wide"),
@@ -175,8 +183,41 @@ def test_ids_and_totals_are_passed_through_but_a_gas_named_no_is_modelled(read):
     assert observed.labels(1).to_pylist() == ["NO", "dose"]
 
 
-def test_a_column_of_numbers_with_units_is_warned_of(read):
-    observed = read("a,b,c,mass\n1.5,2,3,9 kg\n2.5,,4,\n3.5,1,,7.5 kg\n")
+def test_serial_numbers_and_counters_are_passed_through_wherever_they_stand(read):
+    observed = read(
+        "name,n,order_no,floor_no,post,dose\n"
+        + "".join(f"w,{k},{k * 7 % 11},{k % 2},{2**60 + 3 * k},{k / 4}\n" for k in range(1, 6))
+    )
+    assert observed.labels(1).to_pylist() == ["floor_no", "dose"]
+
+
+@pytest.mark.parametrize("kind", ["xlsx", "parquet"])
+def test_an_excluded_number_stays_a_number_and_an_id_stays_text(read, tmp_path, kind):
+    observed = read("id,a,b,c\n007,1.5,,4.5\n7,2,3,6.5\n", exclude=["c"])
+    path = written(observed, tmp_path / f"out.{kind}")
+    back = pd.read_excel(path, dtype=object) if kind == "xlsx" else pd.read_parquet(path)
+    assert back.to_numpy().tolist() == [["007", 1.5, 99.5, 4.5], ["7", 2, 3, 6.5]]
+
+
+@pytest.mark.parametrize(
+    ("top", "line"),
+    [
+        ("country,code,year,gdp", "land{i},L{i},200{j},{value}"),
+        ("sample,tissue,gene,level", "s{i},liver,g{j},{value}"),
+        ("record_id,sample,gene,level", "{j}{i}5,s{i},g{j},{value}"),
+    ],
+)
+def test_a_long_table_is_read_past_columns_that_number_lines_or_describe_ids(read, top, line):
+    matrix = np.arange(12).reshape(3, 4) + 0.5
+    matrix[1, 2] = nan
+    cells = [(i, j, value) for (i, j), value in np.ndenumerate(matrix) if value == value]
+    lines = [line.format(i=i, j=j, value=value) for i, j, value in cells]
+    np.testing.assert_array_equal(read("\n".join([top, *lines])).dense(), matrix)
+
+
+@pytest.mark.parametrize("cell", ["9 kg", "<0.5", "USD 9", "R$ 9"])
+def test_a_column_of_numbers_with_units_is_warned_of(read, cell):
+    observed = read(f"a,b,c,mass\n1.5,2,3,{cell}\n2.5,,4,\n3.5,1,,{cell}\n")
     assert "'mass'" in observed.warnings[0]
 
 

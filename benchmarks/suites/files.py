@@ -1,6 +1,7 @@
 """Reading and writing each format, beside pandas, and each command from start to end."""
 
 import json
+import shutil
 import sys
 import tempfile
 from functools import partial
@@ -115,12 +116,18 @@ def triples(bench, folder):
             measure("read", method="pandas", call=partial(read_triples_with_pandas, path))
 
 
+def write_anew(path, shape, columns):
+    if path.is_dir():  # a Zarr array is never replaced
+        shutil.rmtree(path)
+    write_matrix(path, shape, columns)
+
+
 def matrices(bench, folder):
     rng = bench.rng("matrices")
     holes = with_holes(rng, low_rank(rng, BARE))
     for kind in ("npy", "npz", "mat", "mtx", "zarr"):
         path, case = folder / f"matrix.{kind}", f"{kind}, {named(BARE)}"
-        write = partial(write_matrix, path, BARE, lambda start, stop: holes[:, start:stop])
+        write = partial(write_anew, path, BARE, lambda start, stop: holes[:, start:stop])
         bench.measure("write", case, "mixnorm", write, repeats=2)
         read = bench.measure("read", case, "mixnorm", partial(read_observed, path), repeats=2)
         np.testing.assert_array_equal(read.result.dense(), holes)
@@ -128,7 +135,7 @@ def matrices(bench, folder):
     left, right = rng.normal(size=(STREAMED[0], 5)), rng.normal(size=(STREAMED[1], 5))
     for kind in ("npy", "zarr"):
         path, case = folder / f"streamed.{kind}", f"{kind}, {named(STREAMED)} from factors"
-        write = partial(write_matrix, path, STREAMED, lambda a, b: left @ right[a:b].T)
+        write = partial(write_anew, path, STREAMED, lambda a, b: left @ right[a:b].T)
         peak = bench.measure("write", case, "mixnorm", write, repeats=1).peak_mb
         bench.target(f"MB of memory to write {case}", peak, at_most=4000)
 

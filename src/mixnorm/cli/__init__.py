@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import signal
-import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -25,8 +24,6 @@ class Exit(IntEnum):
 def main(arguments: Sequence[str] | None = None) -> int:
     options = build_parser().parse_args(arguments)
     console = Console(as_json=options.json, quiet=options.quiet)
-    if arguments is None and options.command == "complete":  # the process is ours alone
-        sys.meta_path.insert(0, _NoPandas())  # type: ignore[arg-type]
     try:
         with _termination_as_interrupt():
             console.finish(import_module(f"{__name__}.{options.command}").run(options, console))
@@ -60,12 +57,3 @@ def _termination_as_interrupt() -> Iterator[None]:
         yield
     finally:
         signal.signal(signal.SIGTERM, previous)
-
-
-class _NoPandas:
-    """Arrow loads pandas if it can, only to recognise its types, and that doubles a short run."""
-
-    @staticmethod
-    def find_spec(name: str, *_: object) -> None:
-        if name == "pandas":
-            raise ModuleNotFoundError("pandas is left out of this command", name=name)

@@ -17,6 +17,7 @@ from mixnorm.io.blockwise import require_room
 from mixnorm.io.destinations import check_destinations
 from mixnorm.io.filling import write_beside_labels, write_filled
 from mixnorm.io.formats import Format, output_format
+from mixnorm.io.formulas import require_text_stays_text, written_text
 from mixnorm.io.messages import counted
 from mixnorm.io.observed import Observed
 from mixnorm.io.options import ReadOptions
@@ -26,7 +27,7 @@ from mixnorm.io.summary import NAMED_AT_MOST, Summary
 from mixnorm.io.triples import STATUSES, write_triples
 from mixnorm.measurements import Entries
 
-_NO_HOLES = "has no holes. If its lines are (row, column, value) triples, say --layout long"
+_NO_HOLES = "has no holes. If each line holds one cell of a matrix, say --layout long"
 
 
 def run(options: Namespace, console: Console) -> dict[str, Any]:
@@ -44,6 +45,10 @@ def run(options: Namespace, console: Console) -> dict[str, Any]:
     pairs = read_pairs(options.predict, observed, reading) if options.predict else None
     for path in results:
         _require_writable(path, observed, pairs)
+        labels_only = observed.sparse or pairs is not None or path != options.output
+        require_text_stays_text(options.input, written_text(observed, labels_only), path)
+        if pairs:
+            require_text_stays_text(options.predict, (pairs.row_ids, pairs.column_ids), path)
     summary = _described(observed)
     if not observed.holes and _may_be_triples(observed, options):
         summary.caveats.append(f"the file {_NO_HOLES}")
@@ -82,7 +87,8 @@ def _read_options(options: Namespace) -> ReadOptions:
 
 def _may_be_triples(observed: Observed, options: Namespace) -> bool:
     width = len(observed.table.names) if observed.table else observed.shape[1]
-    return options.layout is None and not observed.sparse and 3 <= width <= 5
+    narrow = width >= 3 and observed.shape[1] <= 5
+    return options.layout is None and not observed.sparse and narrow
 
 
 def _described(observed: Observed) -> Summary:
@@ -95,6 +101,10 @@ def _described(observed: Observed) -> Summary:
     reading = [holds, *observed.notes]
     summary = Summary(observed.path, observed.layout, observed.shape, observed.values.size, reading)
     summary.caveats += observed.warnings
+    if (code := observed.likely_code()) is not None:
+        summary.caveats.append(
+            f"{code:.15g} was read as a number. If it marks a hole, say --missing={code:.15g}"
+        )
     for axis, side in enumerate(("row", "column")):
         empty = np.flatnonzero(observed.empty[axis])
         summary.without_data[side] = empty.size, observed.names(axis, empty[:NAMED_AT_MOST])

@@ -15,7 +15,7 @@ from mixnorm.cli.scheduler import connected
 from mixnorm.cli.sketch import covered_columns
 from mixnorm.estimators.recover import recover
 from mixnorm.io.blockwise import Columns, require_room, write_matrix
-from mixnorm.io.destinations import check_destinations
+from mixnorm.io.destinations import check_destinations, require_npz
 from mixnorm.io.measured import read_measurements
 from mixnorm.io.summary import NAMED_AT_MOST, Summary
 from mixnorm.measurements import ColumnSketch, Measurements
@@ -27,6 +27,7 @@ def run(options: Namespace, console: Console) -> dict[str, Any]:
     matrices = [path for path in (options.output, options.stderr) if path]
     others = [options.save, options.report, options.checkpoint]
     check_destinations([*matrices, *others], [options.input])
+    require_npz(options.save, "the result of --save")
 
     console.stage(f"reading {options.input}")
     data = read_measurements(options.input, options.axes)

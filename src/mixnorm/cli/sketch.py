@@ -12,7 +12,7 @@ import numpy as np
 
 from mixnorm.cli.console import Console
 from mixnorm.io import read_observed
-from mixnorm.io.destinations import check_destinations
+from mixnorm.io.destinations import check_destinations, require_npz
 from mixnorm.io.formats import input_format
 from mixnorm.io.matrices import is_sparse, open_matrix
 from mixnorm.io.messages import counted, parsing
@@ -76,8 +76,7 @@ def _open(path: Path, variable: str | None, console: Console) -> Any:
 
 
 def check_sketch_destination(path: Path, inputs: list[Path]) -> None:
-    if path.suffix.lower() != ".npz":
-        raise ValueError(f"{path}: a sketch is stored as a .npz file")
+    require_npz(path, "a sketch")
     check_destinations([path], inputs)
 
 

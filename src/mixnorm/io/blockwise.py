@@ -31,8 +31,7 @@ def require_room(path: Path, shape: tuple[int, int]) -> None:
         limits.require_within(path, cells, limits.CELLS, "cells", "Write .npy or .zarr.")
     elif (free := shutil.disk_usage(path.resolve().parent).free) < 8 * cells:
         raise OSError(
-            f"cannot write {path}: it needs {8e-6 * cells:,.1f} MB and the disk has "
-            f"{1e-6 * free:,.1f} MB free"
+            f"cannot write {path}: it needs {8 * cells:,} bytes and the disk has {free:,} free"
         )
 
 
@@ -103,9 +102,3 @@ def _write_zarr(path: Path, shape: tuple[int, int], columns: Columns) -> None:
         )
         for start, stop in _ranges(shape):
             array[:, start:stop] = columns(start, stop)
-        # No rename replaces a folder that has contents, so the old array steps aside, whole.
-        previous = temporary.with_name(f"{path.name}{temporary.stem}.previous")
-        if replacing := path.exists():
-            path.resolve().rename(previous)
-    if replacing:
-        shutil.rmtree(previous)

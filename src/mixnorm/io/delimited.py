@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import csv
 import re
 from collections import Counter
@@ -82,7 +83,7 @@ def _load(path: Path, encoding: str) -> tuple[bytes, bool]:
         ) from error
     except LookupError as error:
         raise ValueError(f"--encoding {encoding}: no such encoding") from error
-    marked = text.startswith("\ufeff") or encoding != "utf-8"
+    marked = text.startswith("\ufeff") or codecs.lookup(encoding).name != "utf-8"
     return text.removeprefix("\ufeff").encode(), marked
 
 

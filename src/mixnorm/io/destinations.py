@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Iterable
 from pathlib import Path
@@ -24,14 +23,13 @@ def check_destinations(outputs: Iterable[Path | None], inputs: Iterable[Path | N
             raise ValueError(f"cannot write {path}: the folder {path.parent} does not exist")
         if not os.access(target.parent, os.W_OK):
             raise PermissionError(f"cannot write {path}: no permission to write in its folder")
-        if BY_SUFFIX.get(suffix(path)) is Format.ZARR:
-            if path.exists() and not _is_zarr_array(path):
-                raise ValueError(f"{path} exists and is not a Zarr array, so it is not replaced")
-        elif path.is_dir():
+        if BY_SUFFIX.get(suffix(path)) is Format.ZARR and path.exists():
+            # No single rename replaces a folder, so a kill could leave neither array in place.
+            raise ValueError(f"{path} exists. Delete it or choose another name.")
+        if path.is_dir():
             raise ValueError(f"cannot write {path}: it is a folder")
 
 
-def _is_zarr_array(path: Path) -> bool:
-    if (path / "zarr.json").is_file():
-        return bool(json.loads((path / "zarr.json").read_bytes()).get("node_type") == "array")
-    return (path / ".zarray").is_file()
+def require_npz(path: Path | None, what: str) -> None:
+    if path is not None and path.suffix.lower() != ".npz":
+        raise ValueError(f"{path}: {what} is stored as a .npz file")

@@ -16,9 +16,10 @@ from mixnorm.io.cells import Indices, Mask, as_text, flatten, whole_array
 from mixnorm.io.delimited import escaped, joined, with_uneven_lines, write_text
 from mixnorm.io.formats import Format, output_format
 from mixnorm.io.frames import row_blocks, text_style, write_frame
-from mixnorm.io.numerals import affixes
+from mixnorm.io.numerals import Kind, affixes
 from mixnorm.io.observed import Observed
 from mixnorm.io.parquet import with_columns
+from mixnorm.io.roles import reason_not_to_model
 from mixnorm.io.sheet import Sheet
 from mixnorm.io.table import Table
 from mixnorm.io.workbook import write_in_place, write_workbook
@@ -40,7 +41,9 @@ def write_filled(path: Path, observed: Observed, matrix: Array) -> None:
         places = (rows[:, np.newaxis] + columns * sheet.cells.num_rows).T[filled.T]
         _write_text(path, table, sheet, places, _spelled(observed, table, matrix, filled))
     elif sheet.worksheet is None:
-        write_workbook(path, _workbook_rows(sheet, rows, columns, matrix))
+        numbers = dict(zip(columns.tolist(), matrix.T, strict=True))
+        numbers |= _other_numbers(table, columns)
+        write_workbook(path, _workbook_rows(sheet, rows, numbers))
     else:
         write_in_place(path, sheet.worksheet, rows, columns, matrix, filled)
 
@@ -90,13 +93,23 @@ def _write_text(path: Path, table: Table, sheet: Sheet, places: Indices, text: p
     write_text(path, dialect, map(lines, row_blocks(height, width)))
 
 
-def _workbook_rows(
-    sheet: Sheet, rows: Indices, columns: Indices, matrix: Array
-) -> Iterator[list[Any]]:
+def _other_numbers(table: Table, modelled: Indices) -> dict[int, Array]:
+    """Totals and excluded measurements: unlike ids, they are numbers in an output with types."""
+    found = {}
+    for column in np.setdiff1d(np.arange(len(table.names)), modelled).tolist():
+        values, kinds = table.numerals.parse(table.body.column(column))
+        plain = np.unique(kinds[kinds > Kind.MISSING]).tolist() == [Kind.NUMBER]
+        if plain and reason_not_to_model(table, column, values) in (None, "total"):
+            found[column] = values
+    return found
+
+
+def _workbook_rows(sheet: Sheet, rows: Indices, numbers: dict[int, Array]) -> Iterator[list[Any]]:
     cells = np.array(flatten(sheet.cells).to_pylist(), dtype=object)
     cells = cells.reshape(sheet.cells.shape[::-1]).T
-    i, j = np.nonzero(~np.isnan(matrix))
-    cells[rows[i], columns[j]] = matrix[i, j].astype(object)
+    for column, values in numbers.items():
+        known = ~np.isnan(values)
+        cells[rows[known], column] = values[known].astype(object)
     return (sheet.uneven.get(row) or list(line) for row, line in enumerate(cells))
 
 
@@ -108,6 +121,9 @@ def _frame(table: Table, columns: Indices, matrix: Array, filled: Mask) -> pa.Ta
         estimates = pa.array(by_column[k], mask=np.isnan(by_column[k]))
         keeps_type = types[columns[k]] == pa.float32()
         replaced[int(columns[k])] = estimates.cast(pa.float32(), False) if keeps_type else estimates
+    if not typed:
+        for column, values in _other_numbers(table, columns).items():
+            replaced[column] = pa.array(values, mask=np.isnan(values))
     frame = with_columns(table.body, replaced)
     if typed:
         return frame

@@ -64,7 +64,10 @@ def find_top(sheet: Sheet, rows: Indices, numerals: Numerals, has_header: bool |
             return Top(None, int(rows[first_row]))
 
     first = header + 1
-    while first < min(rows.size, header + 3) and _is_subheading(kinds[first], text[first], numeric):
+    while first < min(rows.size, header + 3) and (
+        _is_subheading(kinds[first], text[first], numeric)
+        or (_repeats_years(values[first:, numeric]) and _is_unlabelled(text[first, ~numeric]))
+    ):
         first += 1
     return Top(int(rows[header]), int(rows[first - 1]) + 1)
 
@@ -79,16 +82,27 @@ def _is_subheading(kinds: Kinds, text: Array, numeric: Array) -> bool:
         return False
     if all(re.fullmatch(r"\s*([(\[].*[)\]])?\s*", cell) for cell in text[numeric]):
         return True
-    # A row that has a label of its own is data, however wrong its cells are.
-    labels = [name_key(cell).removesuffix("s") for cell in text[~numeric]]
-    unlabelled = all(label == "unit" or ROW_NAMES.fullmatch(label) for label in labels)
-    return unlabelled and bool(written > 1 or labels)
+    return _is_unlabelled(text[~numeric]) and bool(written > 1 or not numeric.all())
+
+
+def _repeats_years(values: Array) -> bool:
+    """Whether the first of these rows is the lower half of a header such as sales / 2020, 2021."""
+    years = values[0][~np.isnan(values[0])]
+    repeats = 1 < np.unique(years).size <= years.size / 2
+    return repeats and _are_years(years) and not _are_years(values[1:])
+
+
+def _is_unlabelled(labels: Array) -> bool:
+    """A row that has a label of its own is data, however wrong its cells are."""
+    keys = (name_key(cell).removesuffix("s") for cell in labels)
+    return all(key == "unit" or ROW_NAMES.fullmatch(key) for key in keys)
 
 
 def _numbers_name_columns(values: Array, kinds: Kinds, text: Array) -> bool:
     """Whether the first row is a header although it holds numbers: years, wavelengths, ids."""
     if len(values) < 2:
-        return False
+        years = values[kinds >= Kind.NUMBER]
+        return years.size > 1 and _are_years(years) and bool((np.diff(years) != 0).all())
     numeric = mostly_numeric(kinds[1:].T)
     if kinds[0, 0] in (Kind.EMPTY, Kind.WORD) and _counts_rows(values[1:, 0], text[0, 0]):
         numeric[0] = False
@@ -96,6 +110,8 @@ def _numbers_name_columns(values: Array, kinds: Kinds, text: Array) -> bool:
     corners = labels[0]
     numeric &= kinds[0] != Kind.WORD  # a named column among numbered ones
     names, data = values[0, numeric], values[1:, numeric]
+    if _repeats_years(values[:, numeric]):
+        return True
     if names.size < 2 or np.isnan(names).any() or np.unique(names).size < names.size:
         return False
     if corners.size and ROW_NAMES.fullmatch(name_key(corners[0])):

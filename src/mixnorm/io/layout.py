@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from itertools import combinations
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 import pyarrow.compute as pc
@@ -22,6 +24,7 @@ _COLUMN_NAME = re.compile(
 _VALUE_NAME = re.compile(r"value|val|rating")
 _WIDEST = 30  # beyond this a table is long only if its names or the user say so
 _SAMPLED_ROWS = 50_000
+_ID_CANDIDATES = 6
 
 
 def named_pair(names: Sequence[str]) -> tuple[int, int] | None:
@@ -47,13 +50,31 @@ def triple_columns(table: Table, options: ReadOptions) -> tuple[int, int, int] |
     if len(table.names) > _WIDEST and not is_long:
         return None
     sample = _Sample(table, table.find_columns("--exclude", options.exclude))
-    found = sample.by_names() or sample.by_content(is_long)
+    found = sample.by_names(is_long) or sample.by_content(is_long)
     if found is None and is_long:
         raise ValueError(
             f"{table.path}: found no row id, column id and value among its columns. "
             "Name them in that order with --columns."
         )
     return found
+
+
+class _Crossing(NamedTuple):
+    """How two columns would serve as row ids and column ids."""
+
+    lines: int
+    pairs: int  # that differ
+    ids: int  # that differ, in the column that has more
+
+    @property
+    def is_crossed(self) -> bool:
+        """Triples repeat their ids but seldom their pairs."""
+        return self.ids < self.lines and self.pairs >= 0.9 * self.lines
+
+    @property
+    def is_grid(self) -> bool:
+        """Two measurements that repeat this often would also repeat a pair, by chance."""
+        return self.pairs == self.lines >= 2 * self.ids
 
 
 class _Sample:
@@ -73,21 +94,30 @@ class _Sample:
             j
             for j in self.used
             if j not in ids
-            and self.numeric[j]
+            and not self.is_label(j)
             and not is_timestamp(self.names[j], self.values[j])
             and not (j < min(ids) and is_counter(self.values[j]))
-            and j not in self.table.index_columns
         ]
 
     def is_label(self, column: int) -> bool:
         return not self.numeric[column] or is_id(self.table, column, self.values[column])
 
-    def by_names(self) -> tuple[int, int, int] | None:
+    def has_holes(self, column: int) -> bool:
+        return bool((self.kinds[column] <= Kind.MISSING).any())
+
+    def crossing(self, first: int, second: int) -> _Crossing:
+        ids = [as_text(self.head.column(j)) for j in (first, second)]
+        pairs = len(pc.unique(pc.binary_join_element_wise(*ids, "\0")))
+        return _Crossing(self.head.num_rows, pairs, max(len(pc.unique(cells)) for cells in ids))
+
+    def by_names(self, is_long: bool) -> tuple[int, int, int] | None:
         if (ids := named_pair(self.names)) is None:
             return None
-        if (value := _named(self.names, _VALUE_NAME)) is not None:
-            return *ids, value
         measures = self.measures(ids)
+        if (value := _named(self.names, _VALUE_NAME)) is not None:
+            if not is_long and any(self.has_holes(j) for j in measures if j != value):
+                self._refuse_as_ambiguous(*ids, value)
+            return *ids, value
         whole = all(is_whole(self.values[j]) or self.is_label(j) for j in ids)
         return (*ids, measures[0]) if len(measures) == 1 and whole else None
 
@@ -101,7 +131,7 @@ class _Sample:
         possible = [j for j in used if is_whole(self.values[j]) or self.is_label(j)]
         if len(numeric) == 1:
             possible = [j for j in possible if j not in numeric]
-        ids = used[:2] if is_long and len(possible) < 2 else possible[:2]
+        ids = used[:2] if is_long and len(possible) < 2 else self._id_pair(possible, is_long)
         if len(ids) < 2 or not (measures := self.measures(ids)):
             return None
         found = ids[0], ids[1], measures[0]
@@ -110,31 +140,41 @@ class _Sample:
             return found
         return found if len(measures) == 1 and self._holds_triples(*found) else None
 
+    def _id_pair(self, possible: list[int], is_long: bool) -> list[int]:
+        """The first two, past any that only number the lines or describe another id."""
+        for pair in combinations(possible[:_ID_CANDIDATES], 2):
+            crossing = self.crossing(*pair)
+            if crossing.pairs > crossing.ids:  # neither column follows from the other
+                are_ids = is_long or all(map(self.is_label, pair))
+                if (crossing.is_grid or (are_ids and crossing.is_crossed)) and self.measures(pair):
+                    return list(pair)
+                break
+        return possible[:2]
+
     def _holds_triples(self, row: int, column: int, value: int) -> bool:
-        """Triples repeat their ids but seldom their pairs, and leave no id out."""
-        ids = [as_text(self.head.column(j)) for j in (row, column)]
-        count = self.head.num_rows
-        distinct = [len(pc.unique(cells)) for cells in ids]
-        pairs = len(pc.unique(pc.binary_join_element_wise(*ids, "\0")))
+        crossing = self.crossing(row, column)
+        count, crossed = crossing.lines, crossing.is_crossed
         labels = [self.is_label(j) for j in (row, column)]
         lost_ids = sum(
             np.count_nonzero(self.kinds[j] <= (Kind.EMPTY if label else Kind.MISSING))
             for j, label in zip((row, column), labels, strict=True)
         )
-        has_holes = bool((self.kinds[value] <= Kind.MISSING).any())
-        crossed = max(distinct) < count and pairs >= 0.9 * count
+        has_holes = self.has_holes(value)
 
         if not has_holes and not lost_ids:  # read as wide, it would have nothing to fill
-            scattered = not self.table.has_header and pairs == count >= 20
+            scattered = not self.table.has_header and crossing.pairs == count >= 20
             return crossed or all(labels) or scattered
         if lost_ids > max(1, 0.02 * count) or not (crossed or all(labels)):
             return False
         if all(labels) and (crossed or not has_holes):
             return True
-        if max(distinct) == count:
+        if crossing.ids == count:
             return False
-        if crossed and any(labels) and max(distinct) <= count / 2 and not lost_ids:
+        if crossing.is_grid and any(labels) and not lost_ids:
             return True
+        self._refuse_as_ambiguous(row, column, value)
+
+    def _refuse_as_ambiguous(self, row: int, column: int, value: int) -> NoReturn:
         names = listing([self.table.label(j) for j in (row, column, value)])
         raise ValueError(
             f"{self.table.path}: columns {names} may be (row, column, value) triples or columns "

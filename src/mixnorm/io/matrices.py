@@ -15,6 +15,7 @@ from mixnorm.io import limits
 from mixnorm.io.formats import Format, input_format
 from mixnorm.io.matrix_market import read_matrix_market
 from mixnorm.io.messages import listing, parsing
+from mixnorm.storage import HEADER
 
 _NUMERIC_CLASSES = re.compile(r"double|single|u?int\d+|logical|sparse")  # as MATLAB names them
 
@@ -39,6 +40,11 @@ def open_matrix(path: Path, variable: str | None) -> tuple[Any, str | None]:
             matrix, variable = _open_zarr(path, variable)
         case _:
             shapes = variable_shapes(path)
+            if HEADER in shapes or (variable is None and len(shapes.get("A", ())) == 3):
+                raise ValueError(
+                    f"{path} holds measurements or a saved result, not a matrix. "
+                    "Measurements go to `mixnorm recover`."
+                )
             if {"format", "shape", "data"} <= shapes.keys():
                 matrix, variable = _read_scipy_sparse(path), None
             else:

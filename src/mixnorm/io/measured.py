@@ -25,6 +25,8 @@ def read_measurements(path: Path, axes: Sequence[str] | None = None) -> Measurem
         )
     names = list(variable_shapes(path))
     if HEADER in names:
+        if axes:
+            raise ValueError(f"{path} is a stored sketch; --axes is for your own A and y")
         return load_sketch(path)
     A, y, mask = (_load(path, names, name) for name in ("A", "y", "mask"))
     if A is None or y is None:
@@ -47,6 +49,14 @@ def _load(path: Path, names: list[str], wanted: str) -> Any:
     return None
 
 
+def _rival_order(columns: int, measurements: int, rows: int) -> str | None:
+    """Another order that fits a sketch's A and y as well as the usual one, or better."""
+    if measurements == rows:
+        return "measurement,row,column" if columns < rows else "column,row,measurement"
+    # A sketch has fewer measurements than rows, as it would with its first two axes swapped.
+    return "measurement,column,row" if columns < rows < measurements else None
+
+
 def _arranged(A: Any, y: Any, mask: Any, axes: Sequence[str] | None) -> Measurements:
     shapes = f"A has shape {A.shape} and y has shape {y.shape}"
     if A.ndim != 3 or y.ndim not in (1, 2):
@@ -54,10 +64,10 @@ def _arranged(A: Any, y: Any, mask: Any, axes: Sequence[str] | None) -> Measurem
     order = list(axes or SKETCH_AXES)
     y_axes = [axis for axis in order if axis != "row"]
     if y.shape == tuple(A.shape[order.index(axis)] for axis in y_axes):
-        if axes is None and A.shape[0] < A.shape[1] == A.shape[2]:
+        if axes is None and (rival := _rival_order(*A.shape)):
             raise ValueError(
                 f"{shapes}, which fits two axis orders. Say which with --axes "
-                f"{','.join(SKETCH_AXES)} or --axes {','.join(DENSE_AXES)}."
+                f"{','.join(SKETCH_AXES)} or --axes {rival}."
             )
         if y_axes[0] != "column":
             y, mask = y.T, None if mask is None else mask.T

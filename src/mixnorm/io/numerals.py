@@ -20,7 +20,7 @@ Kinds = NDArray[np.uint8]
 
 # A dash is not here: accountants write it for zero.
 MISSING_WORDS = ("na", "n/a", "n.a.", "#n/a", "<na>", "nan", "-nan", "null", "none", "?", r"\n")
-SYMBOLS = "%$€£¥"
+SYMBOLS = "%$€£¥₹₩₽₺"
 _CELLS_AT_ONCE = 1 << 20
 _TRIAL_CELLS = 200
 
@@ -112,6 +112,8 @@ class Numerals:
             distinct = whole_array(text.filter(odd)).dictionary_encode()
             which = to_numpy(distinct.indices)
             numbers[odd], found[odd] = (part[which] for part in self._odd(distinct.dictionary))
+        if numbers.size == filled.size:
+            return numbers, found
         values, kinds = np.full(filled.size, np.nan), np.zeros(filled.size, np.uint8)
         values[filled], kinds[filled] = numbers, found
         return values, kinds

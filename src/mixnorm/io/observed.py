@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -53,6 +54,15 @@ class Observed:
         rows, cols = (np.ones(size, bool) for size in self.shape)
         rows[self.rows] = cols[self.cols] = False
         return rows, cols
+
+    def likely_code(self) -> float | None:
+        """A value like -999 that lies far outside all the others, and so may stand for a hole."""
+        for extreme in (float(self.values.min()), float(self.values.max())):
+            if re.fullmatch(r"-?9{3,}\.(0|9+)|-99\.(0|9+)", str(extreme)):
+                beyond_half = self.values[self.values / extreme > 0.5]
+                if beyond_half.size < self.values.size and (beyond_half == extreme).all():
+                    return extreme
+        return None
 
     def labels(self, axis: int) -> pa.Array:
         given = (self.row_labels, self.column_labels)[axis]
@@ -115,7 +125,9 @@ def merged_cells(
             sums = np.bincount(group, values[again])
             keys, values = np.delete(keys, again), np.delete(values, again)
             values[repeated] = (values[repeated] + sums) / (1 + extra)
-    return keys >> shift, keys & ((1 << shift) - 1), values, repeated
+    cols = keys & ((1 << shift) - 1)
+    keys >>= shift
+    return keys, cols, values, repeated
 
 
 def _sorted(keys: Indices) -> tuple[Indices, Indices]:

@@ -77,7 +77,8 @@ def _read_matrix(path: Path, options: ReadOptions) -> Observed:
         if options.missing:
             dense[np.isin(dense, codes)] = np.nan
         rows, cols, values = observed_cells(dense)
-        notes.append("NaN marks a hole")
+        is_float = matrix.dtype.kind == "f"
+        notes.append("NaN marks a hole" if is_float else "integers: only --missing marks a hole")
     if (infinite := np.flatnonzero(np.isinf(values))).size:
         at = infinite[0]
         raise ValueError(

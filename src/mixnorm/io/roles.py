@@ -17,7 +17,9 @@ _ID_NAME = re.compile(
     r"(user|item|movie|sample|patient|subject|customer|row)id)|.*[a-z](Id|ID)"
 )
 # These also name measurements (NO is a gas), so they mark an id only if no value repeats.
-_SERIAL_NAME = re.compile(r"(?i:index|idx|key|no\.?|nr\.?|#|row|unnamed: \d+)")
+_SERIAL_NAME = re.compile(
+    r"(?i:index|idx|row|unnamed: \d+|(.*[\W_])?(key|no\.?|nr\.?|#|number|code|sku|phone))"
+)
 _TIME_NAME = re.compile(r"(unix)?timestamp|unixtime|epoch|date|datetime")
 _SAMPLED_ROWS = 1000
 
@@ -35,7 +37,7 @@ def is_timestamp(name: str, values: Array) -> bool:
 
 
 def is_id(table: Table, column: int, values: Array) -> bool:
-    """Whether a column of whole numbers is named like an id, or padded with zeros like 007."""
+    """Whether a column of whole numbers is named like an id, padded like 007, or past a float."""
     if column in table.index_columns:
         return True
     if not is_whole(values[:_SAMPLED_ROWS]):
@@ -44,7 +46,7 @@ def is_id(table: Table, column: int, values: Array) -> bool:
     if _SERIAL_NAME.fullmatch(name) and np.unique(values).size == values.size:
         return not np.isnan(values).any()
     text = as_text(table.body.column(column)[:_SAMPLED_ROWS])
-    return bool(_ID_NAME.fullmatch(name) or matches(text, r"\s*0\d+\s*").any())
+    return bool(_ID_NAME.fullmatch(name) or matches(text, r"\s*(0\d+|\d{17,})\s*").any())
 
 
 def reason_not_to_model(table: Table, column: int, values: Array) -> str | None:
@@ -57,7 +59,7 @@ def reason_not_to_model(table: Table, column: int, values: Array) -> str | None:
         return "id"
     if not complete:
         return None
-    if column in (0, len(table.names) - 1) and is_counter(values):
+    if (column in (0, len(table.names) - 1) or values[0] in (0, 1)) and is_counter(values):
         return "row counter"
     if column == 0 and is_whole(values):
         is_named = name and ROW_NAMES.fullmatch(name_key(name))

@@ -68,4 +68,5 @@ class Sheet:
         return rows
 
     def filled_rows(self) -> Indices:
-        return np.delete(np.arange(self.cells.num_rows), self.blank_rows)
+        rows = np.arange(self.cells.num_rows)
+        return np.delete(rows, self.blank_rows) if self.blank_rows.size else rows

@@ -33,7 +33,8 @@ class Summary:
     def verdict(self) -> str:
         found = self.found
         if found is None:
-            return "There was no hole to fill."
+            whole = self.measurements == self.shape[0] * self.shape[1]
+            return "There was no hole to fill." if whole else "No hole could be filled."
         if math.isnan(found.holdout_error):
             return "There is too little data to hold any out, so the estimate is unchecked."
         if not found.found_structure:

@@ -18,6 +18,7 @@ from mixnorm.io.roles import reason_not_to_model
 from mixnorm.io.table import Table
 
 _SAMPLED_ROWS = 1000
+_QUANTITY = r"[\s<>≤≥~+-]*([A-Z]{3} |[A-Z]*\p{Sc} ?)?\d[\d.,]*\s*([\pL°\p{Sc}]\D{0,8})?"
 
 
 def read_wide(table: Table, options: ReadOptions) -> Observed:
@@ -53,7 +54,9 @@ def read_wide(table: Table, options: ReadOptions) -> Observed:
         row_labels=_row_labels(table, sorted(naming)) if naming else None,
         column_labels=pa.array(map(str, labels)) if table.has_header else None,
         notes=tuple(notes),
-        warnings=(f"numbers with units are text, and were not filled: {listing(unfilled)}",)
+        warnings=(
+            f"numbers with units or bounds are text, and were not filled: {listing(unfilled)}",
+        )
         * bool(unfilled),
         table=table,
         source_columns=tuple(modelled),
@@ -108,10 +111,10 @@ def _revised_rows(table: Table, text_columns: list[int], has_labels: bool) -> Ta
 
 
 def _holds_quantities(table: Table, column: int) -> bool:
-    """Whether a text column has holes among cells like `9.5 kg`, which a user may expect filled."""
+    """Whether a text column has holes among cells like `9.5 kg`, `<0.5` or `USD 3`."""
     cells = as_text(table.body.column(column)[:_SAMPLED_ROWS])
     holes = np.count_nonzero(table.numerals.parse(cells)[1] <= Kind.MISSING)
-    quantities = np.count_nonzero(matches(cells, r"[\s<>~+-]*\d[\d.,]*\s*[\pL°][^\d]{0,8}"))
+    quantities = np.count_nonzero(matches(cells, _QUANTITY))
     return bool(holes and 2 * quantities > len(cells) - holes)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime
+import io
 import warnings
 import zipfile
 from collections.abc import Iterable, Sequence
@@ -139,7 +140,13 @@ def write_in_place(
             if type(cell.value) is float:
                 _set_number(cell, cell.value)
     with atomic_path(path) as temporary:
-        worksheet.parent.save(temporary)
+        temporary.write_bytes(_packed(worksheet.parent))
+
+
+def _packed(book: Any) -> bytes:
+    """Zipped in memory: on a full disk openpyxl leaves files open, which print tracebacks later."""
+    book.save(packed := io.BytesIO())
+    return packed.getvalue()
 
 
 def write_workbook(path: Path, rows: Iterable[Sequence[Any]]) -> None:
@@ -176,4 +183,4 @@ def write_workbook(path: Path, rows: Iterable[Sequence[Any]]) -> None:
             with suppress(Exception):
                 sheet.close()  # or it complains when it is collected
             raise
-        book.save(temporary)
+        temporary.write_bytes(_packed(book))
