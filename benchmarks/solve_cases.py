@@ -7,7 +7,7 @@ import numpy as np
 
 import mixnorm as mn
 from mixnorm.norms.factored import BY_NAME
-from mixnorm.studies.instances import relative_error
+from mixnorm.studies.instances import draw_dense, draw_entries, draw_sketch, relative_error
 
 SNR_DB = 20
 RADIUS_SHARE = 0.9
@@ -54,3 +54,14 @@ def unit_rows(shape, rank, rng):
     return (left / np.linalg.norm(left, axis=1)[:, None]) @ (
         right.T / np.linalg.norm(right, axis=1)
     )
+
+
+def warm_up():
+    """Load or compile every kernel, and import CVXPY, before anything is timed."""
+    mn.kernels.prefer_compiled()
+    rng, truth = np.random.default_rng(0), np.tri(6)
+    for data in (draw(truth, 20, SNR_DB, rng) for draw in (draw_sketch, draw_entries, draw_dense)):
+        for norm in BY_NAME:
+            mn.solve(data, norm, 1.0, 0.5)
+    for solver in ("auto", "admm", "sdp"):
+        mn.solve(mn.sketch(truth, 3), radius=1, solver=solver)

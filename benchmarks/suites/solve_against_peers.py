@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 
 import mixnorm as mn
-from benchmarks.solve_cases import SNR_DB, Case, certified_seconds, unit_rows
+from benchmarks.solve_cases import SNR_DB, Case, certified_seconds, unit_rows, warm_up
 from benchmarks.solve_peers import nuclear_spgl1, scs_as_printed
 from mixnorm.studies.instances import (
     draw_dense,
@@ -89,9 +89,7 @@ def dense(bench):
 
 
 def run(bench):
-    mn.kernels.prefer_compiled()
-    for solver in ("auto", "admm", "sdp"):
-        mn.solve(mn.sketch(np.eye(5), 3), radius=1, solver=solver)
+    warm_up()
     dense(bench)
     completion(bench)
     for (side, per_column), even, bounded in product(((100, 25), (200, 30)), (True, False), (0, 1)):

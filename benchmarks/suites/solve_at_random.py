@@ -6,6 +6,7 @@ import warnings
 import numpy as np
 
 import mixnorm as mn
+from benchmarks.solve_cases import warm_up
 from mixnorm.norms.factored import BY_NAME
 from mixnorm.studies.instances import draw_entries, draw_sketch, low_rank
 
@@ -27,7 +28,7 @@ def draw_program(rng, kind, norm):
 
 
 def run(bench):
-    mn.kernels.prefer_compiled()
+    warm_up()
     for kind in ("sketches", "entries"):
         for norm in BY_NAME.values():
             rng, times, certified = bench.rng(kind + norm.name), [], 0

@@ -11,7 +11,7 @@ from tensorly.datasets import load_indian_pines
 from threadpoolctl import threadpool_limits
 
 import mixnorm as mn
-from benchmarks.solve_cases import SNR_DB, Case, certified_seconds, unit_rows
+from benchmarks.solve_cases import SNR_DB, Case, certified_seconds, unit_rows, warm_up
 from mixnorm.norms.factored import BY_NAME
 from mixnorm.solvers.admm import solve_penalised
 from mixnorm.solvers.sweeps import Request, SketchSweeps
@@ -154,7 +154,7 @@ def start_up(bench):
 
 
 def run(bench):
-    mn.kernels.prefer_compiled()
+    warm_up()
     with warnings.catch_warnings(action="ignore", category=mn.ConvergenceWarning):
         for part in (nine_pairs, large_sketch, indian_pines, large_completion, growth):
             part(bench)

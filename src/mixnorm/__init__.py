@@ -24,7 +24,7 @@ _PUBLIC = {
     "estimators.imputer": ("LowRankImputer",),
 }  # fmt: skip
 _HOME = {name: module for module, names in _PUBLIC.items() for name in names}
-_SUBPACKAGES = ("theory", "baselines")
+_SUBPACKAGES = ("theory", "baselines", "kernels")
 
 __all__ = [*_HOME, *_SUBPACKAGES]
 

@@ -1,7 +1,7 @@
 """Measurements of single entries: matrix completion."""
 
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -56,12 +56,8 @@ class Entries(Measurements):
     @cached_property
     def by_column(self) -> tuple[Array, Array, Array]:
         """(order, starts, rows[order]): column j is `order[starts[j] : starts[j + 1]]`."""
-        # SciPy's conversion is a counting sort, linear in the number of entries.
-        numbers = np.arange(self.count)
-        grouped = sparse.csr_array(
-            (np.ones(self.count, dtype=bool), (self.cols, numbers)), (self.shape[1], self.count)
-        )
-        return grouped.indices, grouped.indptr, self.rows[grouped.indices]
+        order, starts = _group(self.cols, self.shape[1])
+        return order, starts, self.rows[order].astype(starts.dtype)
 
     def forward(self, matrix: Array) -> Array:
         return matrix[self.rows, self.cols]
@@ -87,8 +83,42 @@ class Entries(Measurements):
             np.bincount(self.cols, minlength=self.shape[1]).astype(float),
         )
 
-    def with_values(self, values: Array) -> Self:
-        return type(self)(self.rows, self.cols, values, self.shape)
+    def with_values(self, values: Array) -> "Entries":
+        return Entries(self.rows, self.cols, values, self.shape)
 
-    def subset(self, keep: Array) -> Self:
-        return type(self)(self.rows[keep], self.cols[keep], self.y[keep], self.shape)
+    def subset(self, keep: Array) -> "Entries":
+        return Entries(self.rows[keep], self.cols[keep], self.y[keep], self.shape)
+
+
+class CompactEntries(Entries):
+    """A solver's copy: sorted by column, with small indices and no empty row or column.
+
+    Its adjoint then shares memory with its argument, and a pass moves no index around.
+    """
+
+    def __init__(self, data: Entries, divisor: float) -> None:
+        order, starts = _group(data.cols, data.shape[1])
+        self.y = data.values[order]
+        self.y /= divisor
+        used = np.zeros(data.shape[0], dtype=bool)
+        used[data.rows] = True
+        self.kept_rows, self.kept_cols = np.flatnonzero(used), np.flatnonzero(np.diff(starts))
+        self.shape = (len(self.kept_rows), len(self.kept_cols))
+        self.rows = (np.cumsum(used, dtype=starts.dtype) - 1)[data.rows][order]
+        self.starts = np.append(starts[self.kept_cols], starts[-1:])
+        self.cols = np.repeat(np.arange(self.shape[1], dtype=starts.dtype), np.diff(self.starts))
+
+    def adjoint(self, weights: Array) -> sparse.csc_array:
+        return sparse.csc_array((weights, self.rows, self.starts), shape=self.shape)
+
+    def residual_and_adjoint(self, left: Array, right: Array) -> tuple[Array, sparse.csc_array]:
+        residual = self.forward_factors(left, right)
+        return np.subtract(self.y, residual, out=residual), self.adjoint(residual)
+
+
+def _group(cols: Array, columns: int) -> tuple[Array, Array]:
+    """(order, starts), by SciPy's counting sort, which is linear in the number of entries."""
+    index = np.int32 if len(cols) < 2**31 else np.int64
+    places = cols.astype(index), np.arange(len(cols), dtype=index)
+    grouped = sparse.csr_array((np.ones(len(cols), dtype=bool), places), (columns, len(cols)))
+    return grouped.indices, grouped.indptr

@@ -8,7 +8,8 @@ import numpy as np
 
 from mixnorm.arrays import Array
 from mixnorm.lbfgs import MEMORY, descend
-from mixnorm.measurements import ColumnSketch, Entries
+from mixnorm.measurements import ColumnSketch
+from mixnorm.measurements.entries import CompactEntries
 from mixnorm.norms.factored import MIXED
 from mixnorm.solvers.checkpoint import Checkpoint
 from mixnorm.solvers.eliminated import Eliminated
@@ -51,8 +52,8 @@ def solve_factored(
 
 def _choose_model(program: Program, start: tuple[Array, Array] | None) -> Eliminated | Joint:
     data = program.data
-    if isinstance(data, ColumnSketch | Entries):
-        sweeps: Sweeps = EntrySweeps(data) if isinstance(data, Entries) else SketchSweeps(data)
+    if isinstance(data, ColumnSketch | CompactEntries):
+        sweeps: Sweeps = SketchSweeps(data) if isinstance(data, ColumnSketch) else EntrySweeps(data)
         if program.norm is MIXED:
             return Eliminated(program, sweeps, None if start is None else start[0])
         return Switching(program, sweeps, start)

@@ -7,6 +7,7 @@ from scipy.linalg import norm as stable_norm
 
 from mixnorm.arrays import Array
 from mixnorm.measurements import Entries, Measurements
+from mixnorm.measurements.entries import CompactEntries
 from mixnorm.norms.factored import FactoredNorm, side_sizes
 from mixnorm.solvers.fit import Fit
 from mixnorm.solvers.monitor import Monitor
@@ -74,10 +75,12 @@ class Units:
         self.shape = data.shape
         self.rows: Array | slice = slice(None)
         self.cols: Array | slice = slice(None)
-        if isinstance(data, Entries) and data.count:
-            (self.rows, rows), (self.cols, cols) = _compact(data.rows), _compact(data.cols)
-            data = Entries(rows, cols, data.values, (len(self.rows), len(self.cols)))
-        self.data = data.with_values(data.values / (self.size or 1.0))
+        self.data: Measurements
+        if isinstance(data, Entries) and self.size:
+            self.data = compact = CompactEntries(data, self.size)
+            self.rows, self.cols = compact.kept_rows, compact.kept_cols
+        else:
+            self.data = data.with_values(data.values / (self.size or 1.0))
 
     def inward(self, fit: Fit) -> tuple[Array, Array]:
         return fit.left[self.rows] / self.size, fit.right[self.cols]
@@ -91,13 +94,6 @@ class Units:
             gap=found.gap,
             **found.details,
         )
-
-
-def _compact(indices: Array) -> tuple[Array, Array]:
-    """The indices in use, and each one's place among them; linear time, unlike `np.unique`."""
-    used = np.zeros(indices.max() + 1, dtype=bool)
-    used[indices] = True
-    return np.flatnonzero(used), indices if used.all() else (np.cumsum(used) - 1)[indices]
 
 
 def _spread(factor: Array, places: Array | slice, length: int) -> Array:

@@ -17,6 +17,7 @@ _DIRECT_SIDE = 256  # up to here a full eigendecomposition is the fastest way
 _GUARDS = 6  # random vectors beside the wanted ones; a missed eigenvalue would capture them
 _AMPLIFICATION = 1e3  # times sqrt(side): how far a missed eigenvector must have been magnified
 _MAX_DEGREE = 20_000
+_ENTRIES_AT_ONCE = 1 << 16
 
 
 class Operator(Protocol):
@@ -64,13 +65,13 @@ class Residual:
     left: Array
     right: Array
 
-    @classmethod
-    def of(cls, matrix: Any, left: Array | None = None, right: Array | None = None) -> "Residual":
+    @staticmethod
+    def of(matrix: Any, left: Array | None = None, right: Array | None = None) -> "Residual":
         if left is not None and right is not None:
             if sparse.issparse(matrix):
-                return cls(matrix, left, right)
+                return Residual(matrix, left, right)
             matrix = matrix - left @ right.T
-        return cls(matrix, np.empty((matrix.shape[0], 0)), np.empty((matrix.shape[1], 0)))
+        return Residual(matrix, np.empty((matrix.shape[0], 0)), np.empty((matrix.shape[1], 0)))
 
     @property
     def side(self) -> int:
@@ -90,14 +91,15 @@ class Residual:
 
     def scaled(self, rows: Array, columns: Array) -> "Residual":
         """diag(rows) T diag(columns); a vector of length one is a constant."""
-        if self.is_sparse:
-            matrix = self.matrix.tocsc(copy=True)
-            matrix.data *= np.broadcast_to(rows, self.side)[matrix.indices]
-            matrix.data *= np.repeat(
-                np.broadcast_to(columns, len(self.right)), np.diff(matrix.indptr)
-            )
-        else:
-            matrix = rows[:, None] * self.matrix * columns
+        if not self.is_sparse:
+            return Residual.of(rows[:, None] * self.matrix * columns)
+        matrix = self.matrix.tocsc()
+        row_scales, column_scales = map(np.broadcast_to, (rows, columns), matrix.shape)
+        entries = np.repeat(column_scales, np.diff(matrix.indptr))
+        for start in range(0, len(entries), _ENTRIES_AT_ONCE):
+            part = slice(start, start + _ENTRIES_AT_ONCE)
+            entries[part] *= matrix.data[part] * row_scales[matrix.indices[part]]
+        matrix = sparse.csc_array((entries, matrix.indices, matrix.indptr), matrix.shape)
         return Residual(matrix, self.left * rows[:, None], self.right * columns[:, None])
 
     def apply(self, vectors: Array) -> Array:
@@ -107,9 +109,8 @@ class Residual:
         gram = self.matrix @ self.matrix.T
         if not self.is_sparse:
             return gram
-        cross = (
-            self.matrix @ self.right - self.left @ (self.right.T @ self.right) / 2
-        ) @ self.left.T
+        half = self.matrix @ self.right - self.left @ (self.right.T @ self.right) / 2
+        cross = half @ self.left.T
         return gram.toarray() - cross - cross.T
 
     def trace(self) -> float:

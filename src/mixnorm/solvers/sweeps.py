@@ -8,11 +8,11 @@ from itertools import pairwise
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-from scipy import sparse
 
 from mixnorm.arrays import Array
 from mixnorm.kernels import choose
-from mixnorm.measurements import ColumnSketch, Entries, SketchBlock
+from mixnorm.measurements import ColumnSketch, SketchBlock
+from mixnorm.measurements.entries import CompactEntries
 from mixnorm.solvers import column_kernel as column
 from mixnorm.solvers.spectrum import Gram, Operator, Residual
 from mixnorm.threads import parallel_map
@@ -175,32 +175,28 @@ def _block_right(block: SketchBlock, request: Request) -> tuple[Array, Array]:
 
 
 class EntrySweeps:
-    def __init__(self, data: Entries) -> None:
-        order, self.starts, self.rows = data.by_column
-        self.shape, self.y = data.shape, data.values[order]
+    def __init__(self, data: CompactEntries) -> None:
+        self.data = data
         self.multipliers = np.zeros((data.shape[1], 3))
-        cuts = np.searchsorted(self.starts, np.arange(0, data.count, _ENTRIES_PER_JOB))
+        cuts = np.searchsorted(self.data.starts, np.arange(0, data.count, _ENTRIES_PER_JOB))
         self.jobs = list(pairwise(np.unique([*cuts, data.shape[1]])))
 
     def column_counts(self) -> Array:
-        return np.diff(self.starts)
+        return np.diff(self.data.starts)
 
     def to_rows(self, values: Array) -> Array:
-        return self._sparse(np.ones(len(self.y))) @ values
-
-    def _sparse(self, entries: Array) -> sparse.csc_array:
-        return sparse.csc_array((entries, self.rows, self.starts), self.shape)
+        return self.data.adjoint(np.ones(self.data.count)) @ values
 
     def _solve(self, request: Request) -> Solved:
-        pulled = self._sparse(np.empty(len(self.y)))
+        pulled = self.data.adjoint(np.empty(self.data.count))
         solved = Solved.blank(request, self.multipliers, pulled)
         left, stretch = np.ascontiguousarray(request.left), request.stretch
-        run = choose(column.solve_entry_columns, max(self.shape[1], len(self.y) / 50))
+        run = choose(column.solve_entry_columns, max(self.data.shape[1], self.data.count / 50))
 
         def solve_job(job: tuple[int, int]) -> None:
             part = slice(*job)
             run(
-                self.starts[part.start : part.stop + 1], self.rows, self.y, left, stretch,
+                self.data.starts[part.start : part.stop + 1], self.data.rows, self.data.y, left, stretch,
                 request.floor, request.softness, self.multipliers[part], solved.right[part],
                 solved.results[part], pulled.data,
             )  # fmt: skip
