@@ -251,6 +251,7 @@ def test_triples_keep_ids_that_look_like_numbers_or_holes_apart(read, top, line)
         ("0,1,2\n0,2,3\n1,1,4\n2,2,1\n", "long"),
         ("site,year,temp\na,2001,1.5\na,2002,\nb,2001,3\nb,2002,4\n", "long"),
         ("name,age,height\nann,31,1.6\nbob,45,\ncy,31,1.8\n", "wide"),
+        ("name,city,income\nann,Oslo,31.5\nbob,Rome,45\ncy,Oslo,38\n", "wide"),
         ("a,b,c\n1,,3\n,2,5\n1,4,\n2,2,7\n3,4,1\n", "wide"),
         ("x,y,z\n1.5,2.5,3\n2.5,1.5,4\n", "wide"),
         ("row,col,red,blue\n1,1,0.5,\n1,2,0.7,0.2\n2,1,,0.1\n", "wide"),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -31,8 +32,19 @@ def connected(address: str | None) -> Iterator[Any]:
         ) from error
     except ValueError as error:
         raise ValueError(f"--scheduler {address!r} is not an address: {error}") from error
-    with client:
+    with _without_dask_logs(), client:
         yield client
+
+
+@contextmanager
+def _without_dask_logs() -> Iterator[None]:
+    """A client that loses its scheduler logs pages of tracebacks before our one line says so."""
+    previous = logging.root.manager.disable
+    logging.disable(logging.ERROR)
+    try:
+        yield
+    finally:
+        logging.disable(previous)
 
 
 async def _greet(address: str) -> None:

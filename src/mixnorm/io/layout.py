@@ -65,6 +65,12 @@ class _Crossing(NamedTuple):
     lines: int
     pairs: int  # that differ
     ids: int  # that differ, in the column that has more
+    fewer_ids: int
+
+    @property
+    def is_nested(self) -> bool:
+        """Whether one column follows from the other, as a person's city does from their name."""
+        return self.pairs == self.ids
 
     @property
     def is_crossed(self) -> bool:
@@ -108,7 +114,8 @@ class _Sample:
     def crossing(self, first: int, second: int) -> _Crossing:
         ids = [as_text(self.head.column(j)) for j in (first, second)]
         pairs = len(pc.unique(pc.binary_join_element_wise(*ids, "\0")))
-        return _Crossing(self.head.num_rows, pairs, max(len(pc.unique(cells)) for cells in ids))
+        distinct = [len(pc.unique(cells)) for cells in ids]
+        return _Crossing(self.head.num_rows, pairs, max(distinct), min(distinct))
 
     def by_names(self, is_long: bool) -> tuple[int, int, int] | None:
         if (ids := named_pair(self.names)) is None:
@@ -144,7 +151,7 @@ class _Sample:
         """The first two, past any that only number the lines or describe another id."""
         for pair in combinations(possible[:_ID_CANDIDATES], 2):
             crossing = self.crossing(*pair)
-            if crossing.pairs > crossing.ids:  # neither column follows from the other
+            if not crossing.is_nested:
                 are_ids = is_long or all(map(self.is_label, pair))
                 if (crossing.is_grid or (are_ids and crossing.is_crossed)) and self.measures(pair):
                     return list(pair)
@@ -155,6 +162,9 @@ class _Sample:
         crossing = self.crossing(row, column)
         count, crossed = crossing.lines, crossing.is_crossed
         labels = [self.is_label(j) for j in (row, column)]
+        # One id alone may only mean that the sample ends within a large file's first row.
+        if any(labels) and crossing.is_nested and crossing.fewer_ids > 1:
+            return False
         lost_ids = sum(
             np.count_nonzero(self.kinds[j] <= (Kind.EMPTY if label else Kind.MISSING))
             for j, label in zip((row, column), labels, strict=True)
