@@ -30,12 +30,12 @@ class Cluster:
         from distributed import KilledWorker
 
         for _ in range(MAX_LOSSES):
+            workers = self._live_workers()
             try:
-                workers = self._live_workers()
                 if workers != self._workers:
                     self._deal(make_shares(len(workers)), workers)
                 return self._run(task)
-            except (CancelledError, KilledWorker, ConnectionError, TimeoutError) as error:
+            except (CancelledError, KilledWorker, OSError) as error:  # Dask's broken links too
                 self._workers, loss = [], error
         raise ConnectionError(
             f"the Dask cluster failed {MAX_LOSSES} times in one pass ({loss!r}); "
