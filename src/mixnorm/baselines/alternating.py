@@ -1,7 +1,11 @@
-"""AltGDmin and alternating minimisation (Nayer and Vaswani) for column sketches.
+"""Variants of AltGDmin and of alternating minimisation for column sketches.
 
 Both write M = U V' with orthonormal U, start U from a spectral estimate, and fit each
 row of V exactly. They differ in the update of U: one gradient step, or least squares.
+
+AltGDmin is due to Nayer and Vaswani (arXiv:2102.10217). `altmin` is the plain scheme for
+linear measurements, not the AltMinLowRaP of arXiv:1902.04972, which is for magnitudes.
+The start, step and stopping rule are our own, so neither reproduces published timings.
 """
 
 from collections.abc import Callable, Iterator
@@ -48,8 +52,9 @@ def altgdmin(
 ) -> Estimate:
     """Fit a rank-`rank` matrix, alternating one gradient step on U with least squares on V.
 
-    The published step is a constant over the top singular value squared, which is slow on
-    ill-conditioned matrices. Here the gradient is scaled by (V'V)^-1 and the step is searched.
+    The public MATLAB code of altGDmin-MRI takes a fixed step, 1 / (7 ||first gradient||), and
+    a QR. A fixed step is slow on ill-conditioned matrices, so here the gradient is scaled by
+    (V'V)^-1 and the step is searched.
 
     `rank=None` chooses the rank on held-out measurements. `centre` first removes the
     least-squares mean column. It stops when an iteration lowers the objective by less than the
@@ -137,7 +142,8 @@ def _ranks(largest: int) -> Iterator[int]:
 def _spectral_start(stacked: Stacked, rank: int, seed: int) -> Array:
     """The top left singular vectors of the columns A_j' y_j / ||y_j||.
 
-    The published start drops large y instead, and fails more often when columns are uneven.
+    The public code instead zeroes every y above a multiple of the root mean square of all y,
+    which discards the large columns when they are uneven.
     """
     norms = np.linalg.norm(stacked.y, axis=1, keepdims=True)
     directions = stacked.y / np.where(norms > 0, norms, 1)

@@ -11,6 +11,7 @@ from mixnorm.arrays import Array
 from mixnorm.estimators.recovery import Recovery
 from mixnorm.estimators.shrinkage.score import Score
 from mixnorm.estimators.shrinkage.verdict import decide
+from mixnorm.estimators.sketched.averaging import averaged, worth_sampling
 from mixnorm.estimators.sketched.geometry import examine
 from mixnorm.estimators.sketched.holdout import Holdout
 from mixnorm.estimators.sketched.model import Model
@@ -70,7 +71,7 @@ def recover_sketch(
             search.refit(run)
             search.progress.stage = DONE
         search.save()
-        return _conclude(run, search, *_cross_validated(run, search, holdout, start))
+        return _conclude(run, search, *_cross_validated(run, search, holdout, start), seed)
 
 
 def fill_sketch(found: Recovery, data: ColumnSketch) -> Recovery:
@@ -121,7 +122,9 @@ def _cross_validated(
     return score, trials
 
 
-def _conclude(data: ColumnSketch, search: Search, score: Score, trials: Trials) -> Recovery:
+def _conclude(
+    data: ColumnSketch, search: Search, score: Score, trials: Trials, seed: int
+) -> Recovery:
     model, geometry = search.progress.model, search.geometry
     errors = _remainder_errors(data, search, score, trials)
     determined = bool(data.mask.sum(axis=1).min() >= data.shape[0])
@@ -140,12 +143,16 @@ def _conclude(data: ColumnSketch, search: Search, score: Score, trials: Trials) 
         row_energy=float(np.vecdot(first_rows, first_rows).max()) or 1.0,
     )
     verdict.fields["candidates"] = (*search.progress.candidates, *verdict.fields["candidates"])
-    return Recovery(
+    found = Recovery(
         **readout.recovered(data),
         **verdict.fields,
         timed_out=search.timed_out,
         model=readout.arrays(),
     )
+    if search.timed_out or not worth_sampling(data, model, score, verdict.centred):
+        return found
+    held = np.any([holdout.among(data.mask, 0) for _, holdout in trials], axis=0)
+    return averaged(data, search, found, score, held, seed)
 
 
 def _remainder_errors(
