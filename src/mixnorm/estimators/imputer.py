@@ -1,6 +1,8 @@
 """`recover` as a scikit-learn transformer."""
 
+import sys
 import warnings
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -10,10 +12,13 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from mixnorm.arrays import Array
 from mixnorm.estimators.completion import fill_rows
+from mixnorm.estimators.completion.cells import chunks
+from mixnorm.estimators.completion.strays import STRAYS_NOTE
 from mixnorm.estimators.recover import recover
 from mixnorm.measurements import Entries
 
 _NAMED_AT_MOST = 10
+_CELLS_AT_ONCE, _ROWS_AT_ONCE = 1 << 20, 1000  # in `transform`, which bounds its temporaries
 
 
 class LowRankImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -56,8 +61,12 @@ class LowRankImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         table, holes = self._read(X, reset=True)
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         self.recovery_ = recover(_entries(table, holes), seed=seed, max_time=self.max_time)
+        # scikit-learn checks the order of the columns only if their labels are strings.
+        self._labels = list(X.columns) if _is_frame(X) else None
+        if strays := [note for note in self.recovery_.notes if note.startswith(STRAYS_NOTE)]:
+            warnings.warn(strays[0], UserWarning, stacklevel=2)
         if empty := self.recovery_.unobserved.cols:
-            names = getattr(self, "feature_names_in_", range(self.n_features_in_))
+            names = self._labels or range(self.n_features_in_)
             _warn_of_no_data("columns", [names[j] for j in empty], "the mean of all cells")
         return self
 
@@ -65,17 +74,20 @@ class LowRankImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         """A copy of X with its holes filled."""
         check_is_fitted(self)
         table, holes = self._read(X, reset=False)
+        if self._labels and _is_frame(X):
+            given = list(X.columns)
+            if given != self._labels and set(given) == set(self._labels):
+                raise ValueError("the columns must be in the same order as they were in fit")
         if (empty := np.flatnonzero(holes.all(axis=1))).size:
             labels = X.index[empty] if _is_frame(X) else empty
             _warn_of_no_data("rows", labels.tolist(), "each column's typical value")
-        if (gappy := np.flatnonzero(holes.any(axis=1))).size:
-            filled = fill_rows(self.recovery_, _entries(table[gappy], holes[gappy]))
-            table[holes] = filled.predict(*np.nonzero(holes[gappy]))
-        if _is_frame(X):
-            import pandas as pd
-
-            return pd.DataFrame(table, index=X.index, columns=X.columns)
-        return table
+        gappy = np.flatnonzero(holes.any(axis=1))
+        for chunk in chunks(len(gappy), max(_CELLS_AT_ONCE // table.shape[1], _ROWS_AT_ONCE)):
+            rows = gappy[chunk]
+            filled = fill_rows(self.recovery_, _entries(table[rows], holes[rows]))
+            i, j = np.nonzero(holes[rows])
+            table[rows[i], j] = filled.predict(i, j)
+        return _frame_like(X, table, holes) if _is_frame(X) else table
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -86,15 +98,56 @@ class LowRankImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def _read(self, X: Any, reset: bool) -> tuple[Array, Array]:
         """A copy of the table in floating point, and the mask of its holes."""
         masked = np.ma.getmask(X) if np.ma.isMaskedArray(X) else False
+        if _is_frame(X):
+            X = _with_numeric_columns(X)
+        elif isinstance(X, np.ndarray) and X.dtype == object:
+            X = _with_nan_for_missing(X)
         floats = [np.float64, np.float32]
         table = validate_data(
             self, X, reset=reset, dtype=floats, ensure_all_finite="allow-nan", copy=True
         )
-        return table, np.isnan(table) | (table == float(self.missing_values)) | masked
+        holes = np.isnan(table) | masked
+        if isinstance(self.missing_values, Real):
+            holes |= table == float(self.missing_values)
+        elif self.missing_values is not None and str(self.missing_values) != "<NA>":
+            raise ValueError(f"missing_values must be a number, not {self.missing_values!r}")
+        return table, holes
 
 
 def _is_frame(X: Any) -> bool:
     return hasattr(X, "iloc")
+
+
+def _with_nan_for_missing(values: Array) -> Array:
+    """None and pandas' NA as NaN. Only a program that has loaded pandas can hold an NA."""
+    pandas = sys.modules.get("pandas")
+    return np.where(pandas.isna(values), np.nan, values) if pandas else values
+
+
+def _with_numeric_columns(frame: Any) -> Any:
+    frame = frame.copy(deep=False)
+    for j, dtype in enumerate(frame.dtypes):
+        if dtype.kind in "biufc":
+            continue
+        try:
+            values = _with_nan_for_missing(frame.iloc[:, j].to_numpy(object))
+            frame.isetitem(j, values.astype(float))
+        except (TypeError, ValueError) as error:
+            raise ValueError(
+                f"column {frame.columns[j]!r} is not numeric ({error}). Drop it or encode it."
+            ) from error
+    return frame
+
+
+def _frame_like(given: Any, table: Array, holes: Array) -> Any:
+    """Whole columns of integers come back as given: floating point would round long ids."""
+    import pandas as pd
+
+    frame = pd.DataFrame(table, index=given.index, columns=given.columns)
+    for j, dtype in enumerate(given.dtypes):
+        if dtype.kind in "iu" and not holes[:, j].any():
+            frame.isetitem(j, given.iloc[:, j].array.copy())
+    return frame
 
 
 def _entries(table: Array, holes: Array) -> Entries:

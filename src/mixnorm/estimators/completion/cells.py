@@ -59,7 +59,7 @@ class Cells:
 
     def table(self) -> Array:
         """The dense array, with NaN in the holes."""
-        table = np.full(self.shape, np.nan)
+        table = np.full(self.shape, np.nan, self.values.dtype)
         table[self.rows, self.cols] = self.values
         return table
 
@@ -91,7 +91,7 @@ def column_moments(cells: Cells) -> tuple[Array, Array]:
 
 def distinct_cells(data: Entries) -> Cells:
     """The entries, with each repeated position replaced by the mean of its values."""
-    if data.count > LARGE and not _has_repeats(data):
+    if _are_distinct(data):
         return Cells(data.rows, data.cols, data.values, data.shape)
     # Sorting also makes the result independent of the order of the entries.
     positions, which, counts = np.unique(
@@ -101,11 +101,13 @@ def distinct_cells(data: Entries) -> Cells:
     return Cells(rows, cols, np.bincount(which, data.values, len(counts)) / counts, data.shape)
 
 
-def _has_repeats(data: Entries) -> bool:
+def _are_distinct(data: Entries) -> bool:
+    """Whether no position is repeated and, unless there are many, they are in order already."""
     positions = data.rows * data.shape[1]
     positions += data.cols
-    positions.sort()
-    return bool((positions[1:] == positions[:-1]).any())
+    if data.count > LARGE:
+        positions.sort()
+    return bool((positions[1:] > positions[:-1]).all())
 
 
 @dataclass(frozen=True, eq=False)

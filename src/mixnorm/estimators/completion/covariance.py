@@ -13,6 +13,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg import lapack
 
 from mixnorm.arrays import Array
 from mixnorm.estimators.completion.cells import Cells
@@ -24,11 +25,12 @@ SHRINKAGES = (1.0, 0.5, 0.2, 0.05, 0.01, 0.001)
 LEAST_NOISE = 1e-9  # keeps the covariance invertible when columns are exactly dependent
 
 _SETTLED = 3e-3  # mean squared move of the filled cells, in units of their variance
+_STEADY = 0.9  # mean ratio of their variances to those of the step before
+_FROM_OVERFITTING = 0.75  # share, on a log scale, of what a refit takes off the variances
 _MOST_ITERATIONS = 25
 _OUTLYING = 2.5  # squared Mahalanobis distance per cell beyond which a row counts for less
 _LEAST_WEIGHT = 0.3  # without it, a column that is nearly always 0 would lose all its variance
-_ENOUGH_ROWS = 10  # on which to base a correlation
-_SAVED = ("mean", "covariance", "noise", "limits")
+_SAVED = ("mean", "covariance", "noise", "limits", "widening")
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,16 +39,21 @@ class Gaussian:
     covariance: Array
     noise: Array  # the part of each column's variance that no other column explains
     limits: Array  # (2, columns): the lowest and the highest value to predict
+    widening: Array | float = 1.0  # a factor on the variances that `lines` reports
 
     def condition(self, holes: Holes) -> Posterior:
         return holes.condition(self.mean, self.precision)
 
     @cached_property
     def precision(self) -> Array:
-        """By eigenvalues: `inv` of a nearly singular matrix is not symmetric enough to factor."""
-        variances, axes = self._spectrum
-        root = axes / np.sqrt(np.maximum(variances, LEAST_NOISE))
-        return root @ root.T
+        """From a root: `inv` of a nearly singular matrix is not symmetric enough to factor."""
+        factor, failed = lapack.dpotrf(self.covariance)
+        if failed:
+            variances, axes = self._spectrum
+            root = axes / np.sqrt(np.maximum(variances, LEAST_NOISE))
+        else:
+            root = lapack.dtrtri(factor)[0]
+        return np.asarray(root @ root.T)
 
     @cached_property
     def _spectrum(self) -> tuple[Array, Array]:
@@ -61,11 +68,13 @@ class Gaussian:
     def lines(self, posterior: Posterior) -> Lines:
         """Holes at their conditional mean, and observed cells less their expected noise."""
         noise = np.minimum(self.noise, 1 / np.diag(self.precision))
-        signal = posterior.deviations - noise * (posterior.deviations @ self.precision)
-        signal = np.clip(signal, *(self.limits - self.mean))
+        signal = posterior.deviations @ (np.eye(len(noise)) - self.precision * noise)
+        factors = np.clip(signal, *(self.limits - self.mean), out=signal) @ self.axes
+        del signal
         repeated = noise * (2 - noise * np.diag(self.precision))  # of a second measurement
         variance = np.where(posterior.variances > 0, posterior.variances, repeated)
-        return Lines(np.zeros(len(signal)), signal @ self.axes, variance)
+        variance *= self.widening
+        return Lines(np.zeros(len(factors)), factors, variance)
 
     def new_rows(self, cells: Cells) -> Lines:
         return self.lines(self.condition(Holes(cells)))
@@ -74,7 +83,7 @@ class Gaussian:
         return Lines(self.mean, self.axes, np.eye(len(self.mean)))
 
     def arrays(self) -> dict[str, Array]:
-        return {name: getattr(self, name) for name in _SAVED}
+        return {name: np.asarray(getattr(self, name)) for name in _SAVED}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> "Gaussian":
@@ -88,25 +97,26 @@ class Covariance:
     gaussian: Gaussian
     holes: Holes
     shrinkage: float
+    posterior: Posterior
 
     @classmethod
     def path(cls, cells: Cells, monitor: Monitor) -> Iterator["Covariance"]:
         """Ever less shrinkage, each fit starting from the one before."""
         holes, width = Holes(cells), cells.shape[1]
-        overlap = holes.observed.T.astype(float) @ holes.observed
+        overlap = _gram(holes.observed.astype(float))
         # Pairwise correlations need not be positive definite, so their spectrum is floored.
-        variances, axes = np.linalg.eigh(holes.table.T @ holes.table / (overlap + 2))
+        variances, axes = np.linalg.eigh(_gram(holes.table.astype(float)) / (overlap + 2))
         start = (axes * np.maximum(variances, 0.1)) @ axes.T
         noise = 0.5 / np.diag(np.linalg.inv(start))
-        model = cls(Gaussian(np.zeros(width), start, noise, _natural_limits(holes)), holes, 1.0)
-        # With hundreds of rows per column, strong shrinkage has nothing to offer.
-        for shrinkage in SHRINKAGES[3:] if cells.shape[0] > 200 * width else SHRINKAGES:
-            model = model._settled(shrinkage, monitor)
+        gaussian, known = Gaussian(np.zeros(width), start, noise, _natural_limits(holes)), None
+        # When every pair of columns shares very many rows, strong shrinkage has nothing to offer.
+        first = 3 if overlap.mean() > 100 * width else 0
+        # When they share few, weak shrinkage lets EM fit its own fills.
+        last = 3 if overlap.mean() < width else None
+        for shrinkage in SHRINKAGES[first:last]:
+            model, _ = _settled(gaussian, holes, shrinkage, monitor, known)
+            gaussian, known = model.gaussian, model.posterior
             yield model
-
-    @cached_property
-    def posterior(self) -> Posterior:
-        return self.gaussian.condition(self.holes)
 
     @property
     def point(self) -> tuple[str, str, float]:
@@ -119,7 +129,13 @@ class Covariance:
     def refit(self, cells: Cells, monitor: Monitor) -> "Covariance":
         holes = Holes(cells)
         start = replace(self.gaussian, limits=_natural_limits(holes))
-        return Covariance(start, holes, self.shrinkage)._settled(self.shrinkage, monitor)
+        if monitor.limit():
+            return Covariance(start, holes, self.shrinkage, start.condition(holes))
+        model, narrowing = _settled(start, holes, self.shrinkage, monitor)
+        # The error bars were checked on the fit that this one started from. Further steps narrow
+        # them partly by learning, but mostly by fitting their own fills.
+        widened = replace(model.gaussian, widening=max(narrowing, 1.0) ** _FROM_OVERFITTING)
+        return replace(model, gaussian=widened)
 
     def predict(self, cells: Cells) -> tuple[Array, Array]:
         gaussian, place = self.gaussian, (cells.rows, cells.cols)
@@ -138,27 +154,22 @@ class Covariance:
     def arrays(self) -> dict[str, Array]:
         return self.gaussian.arrays()
 
-    def _settled(self, shrinkage: float, monitor: Monitor) -> "Covariance":
-        model, missing = self, ~self.holes.observed
-        for _ in range(_MOST_ITERATIONS):
-            before, model = model, Covariance(model._maximised(shrinkage), self.holes, shrinkage)
-            moves = (model.posterior.deviations - before.posterior.deviations)[missing]
-            change = moves**2 / model.posterior.variances[missing]
-            if change.sum() <= _SETTLED * len(change) or monitor.limit():
-                break
-        return model
+    def _in_holes(self) -> tuple[Array, Array]:
+        posterior, places = self.posterior, self.holes.places
+        return posterior.deviations.take(places), posterior.variances.take(places)
 
     def _maximised(self, shrinkage: float) -> Gaussian:
         gaussian, posterior, counts = self.gaussian, self.posterior, self.holes.counts
         deviations, width = posterior.deviations, len(gaussian.mean)
-        distances = np.einsum("ij,ij->i", deviations @ gaussian.precision, deviations)
         typical = _OUTLYING * (counts + 2)
-        weights = np.maximum(typical / np.maximum(distances, typical), _LEAST_WEIGHT) * (counts > 0)
-        shift = deviations.mean(0)
+        weights = np.maximum(typical / np.maximum(posterior.distances, typical), _LEAST_WEIGHT)
+        weights *= counts > 0
+        shift = np.ones(len(counts)) @ deviations / len(counts)
         centred = deviations - shift
+        centred *= np.sqrt(weights)[:, None]
         empty = np.count_nonzero(counts == 0) * gaussian.covariance  # rows that tell nothing
-        scatter = ((centred.T * weights) @ centred + posterior.scatter - empty) / weights.sum()
-        scatter = scatter * _trust(self.holes) + LEAST_NOISE * np.eye(width)
+        scatter = (_gram(centred) + posterior.scatter - empty) / weights.sum()
+        scatter = scatter * self.holes.trust + LEAST_NOISE * np.eye(width)
 
         # One step of factor analysis, keeping what stands above the Marchenko-Pastur edge.
         root = np.sqrt(gaussian.noise)
@@ -174,6 +185,34 @@ class Covariance:
         return Gaussian(gaussian.mean + shift, covariance, noise, gaussian.limits)
 
 
+def _settled(
+    start: Gaussian,
+    holes: Holes,
+    shrinkage: float,
+    monitor: Monitor,
+    known: Posterior | None = None,
+) -> tuple[Covariance, float]:
+    """EM from `start`, and the factor by which it has lowered a typical hole's variance."""
+    model = Covariance(start, holes, shrinkage, known or start.condition(holes))
+    fills, variances = model._in_holes()
+    at_start = variances
+    for _ in range(_MOST_ITERATIONS):
+        gaussian = model._maximised(shrinkage)
+        del model  # its posterior is twice as large as the table
+        model = Covariance(gaussian, holes, shrinkage, gaussian.condition(holes))
+        (old_fills, old_variances), (fills, variances) = (fills, variances), model._in_holes()
+        still = np.sum((fills - old_fills) ** 2 / variances) <= _SETTLED * len(fills)
+        # With little noise the fills come to rest long before their variances do.
+        steady = np.sum(variances / old_variances) >= _STEADY * len(fills)
+        if (still and steady) or monitor.limit():
+            break
+    return model, float(np.exp(np.sum(np.log(at_start / variances)) / max(len(fills), 1)))
+
+
+def _gram(table: Array) -> Array:
+    return table.T @ table
+
+
 def _natural_limits(holes: Holes) -> Array:
     """A column's extreme is a limit if many of its cells sit on it, as counts do on 0.
 
@@ -182,12 +221,3 @@ def _natural_limits(holes: Holes) -> Array:
     (extremes, crowds), counts = holes.extremes, holes.column_counts
     limited = (crowds > 0.05 * counts) | (crowds.max(0) > 0.5 * counts)
     return np.where(limited, extremes, [[-np.inf], [np.inf]])
-
-
-def _trust(holes: Holes) -> Array:
-    """Factors that damp the covariances of a column that is constant but for a few cells."""
-    crowd = holes.extremes[1].max(0)
-    per_column = np.where(crowd > 0, np.minimum((holes.column_counts - crowd) / _ENOUGH_ROWS, 1), 1)
-    trust = np.outer(per_column, per_column)
-    np.fill_diagonal(trust, 1.0)
-    return trust

@@ -150,7 +150,7 @@ class _Projection:
         covariance = spread.T @ spread / len(spread) + np.diag(noise)
         limits = np.outer([-1, 1], np.full(width, np.inf))
         gaussian = Gaussian(self.origin + self.basis @ centre, covariance, noise, limits)
-        return Exact(gaussian, self.holes, 0.0, self.form)
+        return Exact(gaussian, self.holes, 0.0, gaussian.condition(self.holes), self.form)
 
 
 def _best_fit(holes: Holes, form: Form, rng: np.random.Generator, monitor: Monitor) -> _Projection:

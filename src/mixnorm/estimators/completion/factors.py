@@ -17,6 +17,7 @@ from mixnorm.estimators.completion.model import Lines
 from mixnorm.estimators.completion.passes import cell_products, residual_pass
 from mixnorm.estimators.completion.side import OFFSETS, Side
 from mixnorm.solvers.monitor import Monitor
+from mixnorm.threads import own_threads
 
 RANK_LIMITS = (14, 30, 62, 126)  # with the two offsets, each fills whole vector registers
 
@@ -137,6 +138,7 @@ class Factors:
         same = np.eye(model.rank)
         return model._transformed(same, same, model._supported())
 
+    @own_threads()
     def _settled(
         self, cells: Cells, monitor: Monitor, caution: float = 1.0, sweeps: int = _MOST_SWEEPS
     ) -> "Factors":
@@ -148,6 +150,9 @@ class Factors:
             right = right.with_learnt_offsets(cells.column_counts, shared_units)
             left, row_gain = left.updated(right, cells, model._steps(cells), caution)
             left = left.with_learnt_offsets(cells.row_counts, shared_units)
+            # Only products of the two noises matter; left alone they drift apart and overflow.
+            level = float(right.typical_noise)
+            left, right = left.with_noise_times(level), right.with_noise_times(1 / level)
             model = replace(model, left=left, right=right)._on_principal_axes()
             settled = row_gain + column_gain < _SETTLED * len(cells) and model._noise > 0.99 * noise
             if settled or monitor.limit():

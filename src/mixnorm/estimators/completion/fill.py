@@ -12,6 +12,7 @@ from mixnorm.estimators.completion.factors import Factors
 from mixnorm.estimators.completion.model import no_cells
 from mixnorm.estimators.completion.regression import regress_columns
 from mixnorm.estimators.completion.result import in_data_units
+from mixnorm.estimators.completion.strays import Screened
 from mixnorm.estimators.completion.units import Units
 from mixnorm.estimators.recovery import Recovery
 from mixnorm.measurements import Entries
@@ -29,7 +30,8 @@ def fill_rows(found: Recovery, data: Entries) -> Recovery:
         raise ValueError(
             f"the new rows have {data.shape[1]} columns, but the recovery has {len(units.scale)}"
         )
-    observed = distinct_cells(data)
+    screened = Screened.against(distinct_cells(data), found.model["bulk"])
+    observed = screened.kept
     rows = model.new_rows(units.standardise(observed, np.ones(data.shape[0], dtype=bool)))
     columns = model.columns()
     if units.shared and isinstance(model, Factors):
@@ -37,7 +39,7 @@ def fill_rows(found: Recovery, data: Entries) -> Recovery:
     filled = in_data_units(rows, columns, units, observed, float(found.model["calibration"]))
     never_seen = tuple(found.model["empty_columns"].tolist())
     unobserved = filled.unobserved._replace(cols=never_seen)
-    return _inheriting(replace(filled, unobserved=unobserved, notes=()), found)
+    return _inheriting(replace(filled, unobserved=unobserved, notes=screened.notes), found)
 
 
 def fill_entries(found: Recovery, data: Entries) -> Recovery:

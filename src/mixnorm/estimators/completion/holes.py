@@ -7,9 +7,13 @@ import numpy as np
 
 from mixnorm.arrays import Array
 from mixnorm.estimators.completion.cells import Cells
+from mixnorm.estimators.completion.conditioning import condition_batch
+from mixnorm.kernels import choose
 
 _BATCH_NUMBERS = 1 << 17  # in one batch of small matrices, which then stays in the cache
+_PAIRS_PER_COLUMN = 10_000  # pairs of holes that count as one column when `choose` weighs the work
 _CROWD = 20  # equal cells; fewer could be chance
+_ENOUGH_ROWS = 10  # on which to base a correlation
 _BATCH_ROWS = 200  # a batch this long is worth ending where the number of holes changes
 
 
@@ -17,6 +21,7 @@ _BATCH_ROWS = 200  # a batch this long is worth ending where the number of holes
 class Posterior:
     deviations: Array  # the filled table less the Gaussian's mean
     variances: Array  # of each cell; 0 where it is observed
+    distances: Array  # per row: the squared Mahalanobis distance of its observed cells
     scatter: Array  # the sum over rows of the covariance of their holes
 
 
@@ -24,16 +29,18 @@ class Holes:
     """A dense table whose rows are batched by their number of holes."""
 
     def __init__(self, cells: Cells) -> None:
-        table = cells.table()
-        self.observed = ~np.isnan(table)
-        self.table = np.where(self.observed, table, 0.0)
+        self.table = cells.table()
+        self.observed = ~np.isnan(self.table)
+        self.places = np.flatnonzero(~self.observed)  # of the holes, in the flattened table
+        self.table.put(self.places, 0.0)
         self.counts, self.column_counts = cells.row_counts, cells.column_counts
         width = cells.shape[1]
         missing = width - self.counts.astype(int)
         order = np.argsort(-missing, kind="stable")[: np.count_nonzero(missing)]
         descending = -missing[order]
         self._batches: list[tuple[Array, Array]] = []
-        self._padded_width = size = width + int(missing.max(initial=0))
+        self._padded_width = width + int(missing.max(initial=0))
+        self._work = float(np.sum(missing**2)) / _PAIRS_PER_COLUMN
         start = 0
         while start < len(order):
             most = missing[order[start]]
@@ -44,52 +51,39 @@ class Holes:
             # Rows with fewer holes are padded with spare columns, independent of all others.
             slots = np.arange(most)
             columns = np.where(slots < missing[rows, None], columns, width + slots)
-            self._batches.append((rows * size + columns.T, np.ascontiguousarray(columns.T)))
+            self._batches.append((rows, np.ascontiguousarray(columns.T, np.uint16)))
             start += length
 
     @cached_property
     def extremes(self) -> tuple[Array, Array]:
         """Each column's lowest and highest value, and how many cells sit there if a crowd does."""
-        lowest = np.where(self.observed, self.table, np.inf).min(0)
-        highest = np.where(self.observed, self.table, -np.inf).max(0)
-        crowds = np.array(
-            [((self.table == end) & self.observed).sum(0) for end in (lowest, highest)]
-        )
-        return np.array([lowest, highest]), crowds * (crowds >= _CROWD)
+        table = self.table.copy()
+        table.put(self.places, np.nan)
+        ends = np.array([np.fmin.reduce(table), np.fmax.reduce(table)])
+        crowds = np.count_nonzero(table == ends[:, None], axis=1)
+        return ends, crowds * (crowds >= _CROWD)
+
+    @cached_property
+    def trust(self) -> Array:
+        """Factors that damp the covariances of a column that is constant but for a few cells."""
+        crowd = self.extremes[1].max(0)
+        others = np.minimum((self.column_counts - crowd) / _ENOUGH_ROWS, 1)
+        per_column = np.where(crowd > 0, others, 1)
+        trust = np.outer(per_column, per_column)
+        np.fill_diagonal(trust, 1.0)
+        return trust
 
     def condition(self, mean: Array, precision: Array) -> Posterior:
-        """With P the precision, holes h have covariance C = inv(P_hh) and mean -C P_ho x_o."""
-        (height, width), size = self.table.shape, self._padded_width
-        padded = np.eye(size)
+        width = len(mean)
+        padded = np.eye(self._padded_width)
         padded[:width, :width] = precision
-        deviations, variances = np.zeros((height, size)), np.zeros((height, size))
-        np.subtract(self.table, mean, out=deviations[:, :width], where=self.observed)
-        pulls = deviations[:, :width] @ padded[:width]
-        scatter = np.zeros(size * size)
-        for places, columns in self._batches:
-            pairs = (columns * size)[:, None] + columns
-            covariances = _inverses(padded.take(pairs))
-            deviations.put(places, -np.einsum("abr,br->ar", covariances, pulls.take(places)))
-            variances.put(places, np.einsum("aar->ar", covariances))
-            np.add.at(scatter, pairs.ravel(), covariances.ravel())
-        square = scatter.reshape(size, size)[:width, :width]
-        return Posterior(deviations[:, :width], variances[:, :width], square)
-
-
-def _inverses(matrices: Array) -> Array:
-    """Inverses of the positive definite matrices[:, :, r], as W'W with W = inv(Cholesky factor).
-
-    With the batch on the last axis every step is one vector operation, which at these sizes is
-    several times faster than a LAPACK call per matrix.
-    """
-    roots, inverses = np.zeros_like(matrices), np.empty_like(matrices)
-    for k in range(len(matrices)):
-        done = roots[:k, :k]
-        row = np.einsum("abr,br->ar", done, matrices[k, :k])
-        pivot = matrices[k, k] - np.einsum("ar,ar->r", row, row)
-        roots[k, k] = np.maximum(pivot, 1e-14 * matrices[k, k]) ** -0.5
-        roots[k, :k] = np.einsum("ar,abr->br", row * -roots[k, k], done)
-    for k in range(len(matrices)):
-        row = np.einsum("ar,abr->br", roots[k:, k], roots[k:, : k + 1])
-        inverses[k, : k + 1] = inverses[: k + 1, k] = row
-    return inverses
+        deviations = self.table - mean
+        deviations *= self.observed
+        pulls, variances = deviations @ precision, np.zeros_like(self.table)
+        scatter = np.zeros_like(padded)
+        run = choose(condition_batch, self._work)
+        for rows, columns in self._batches:
+            run(rows, columns, padded, pulls, (deviations, variances, scatter))
+        distances = np.einsum("ij,ij->i", deviations, pulls)  # x'Px, as (Px)_h = 0 once filled
+        square = (scatter + scatter.T)[:width, :width] / 2
+        return Posterior(deviations, variances, distances, square)

@@ -8,8 +8,11 @@ from scipy import sparse
 from mixnorm.arrays import Array
 from mixnorm.estimators.completion.cells import Cells, chunks
 from mixnorm.kernels import choose, primitive
+from mixnorm.threads import parallel_map
 
 _COMPILED_FROM = 20_000  # cells; a whole search on fewer ends before Numba would have loaded
+_LEAST_PIECE = 200_000  # cells worth a thread
+_CELLS_PER_SUM = 40  # per row and piece, since every piece needs sums of its own
 _LANES = 8  # compiled loops run twice as fast over whole vector registers
 
 
@@ -19,18 +22,27 @@ def residual_pass(
     """sum_j w_j r_ij other_j and sum_j w_j r_ij^2, for r_ij = observed y_ij - <own_i, other_j>."""
     dtype, width = cells.values.dtype, own.shape[1]
     own, other = _padded(own, cells), _padded(other, cells)
-    pulled, squares = np.zeros_like(own), np.zeros(len(own))
-    data = cells.rows, cells.cols, cells.values, dtype.type(observed), weights.astype(dtype)
-    _sized(_pull_residuals, cells)(*data, own, other, pulled, squares)
+    run, shared = _sized(_pull_residuals, cells), (dtype.type(observed), weights.astype(dtype))
+
+    def part(piece: Cells) -> tuple[Array, ...]:
+        pulled, squares = np.zeros(own.shape, dtype), np.zeros(len(own))
+        run(piece.rows, piece.cols, piece.values, *shared, own, other, pulled, squares)
+        return pulled, squares
+
+    pulled, squares = _summed(part, cells)
     return pulled[:, :width].astype(float), squares
 
 
 def sum_pass(cells: Cells, other: Array) -> Array:
     """sum_j other_j over the cells (i, j) of each row i."""
-    padded = _padded(other, cells)
-    sums = np.zeros((cells.shape[0], padded.shape[1]), padded.dtype)
-    _sized(_add_rows, cells)(cells.rows, cells.cols, padded, sums)
-    return sums[:, : other.shape[1]].astype(float)
+    padded, run = _padded(other, cells), _sized(_add_rows, cells)
+
+    def part(piece: Cells) -> tuple[Array, ...]:
+        sums = np.zeros((cells.shape[0], padded.shape[1]), padded.dtype)
+        run(piece.rows, piece.cols, padded, sums)
+        return (sums,)
+
+    return _summed(part, cells)[0][:, : other.shape[1]].astype(float)
 
 
 def cell_products(left: Array, right: Array, cells: Cells) -> Array:
@@ -39,6 +51,20 @@ def cell_products(left: Array, right: Array, cells: Cells) -> Array:
     return np.concatenate(
         [np.einsum("tf,tf->t", left[piece.rows], right[piece.cols]) for piece in pieces]
     )
+
+
+def _summed(part: Callable[[Cells], tuple[Array, ...]], cells: Cells) -> tuple[Array, ...]:
+    """Over pieces of the cells, on threads. The pieces do not depend on the number of threads."""
+    affordable = len(cells) // max(_LEAST_PIECE, _CELLS_PER_SUM * cells.shape[0])
+    if affordable < 2:
+        return part(cells)
+    size = -(-len(cells) // (4 if affordable >= 4 else 2))
+    parts = parallel_map(part, [cells[chunk] for chunk in chunks(len(cells), size)])
+    totals = next(parts)
+    for further in parts:
+        for total, term in zip(totals, further, strict=True):
+            total += term
+    return totals
 
 
 def _sized(function: Callable[..., None], cells: Cells) -> Callable[..., None]:

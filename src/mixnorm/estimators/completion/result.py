@@ -9,15 +9,16 @@ from mixnorm.arrays import Array
 from mixnorm.estimators.completion.cells import Cells
 from mixnorm.estimators.completion.factors import Factors
 from mixnorm.estimators.completion.model import Lines, Model, no_cells
+from mixnorm.estimators.completion.strays import Screened
 from mixnorm.estimators.completion.units import Units
 from mixnorm.estimators.recovery import Recovery, Unobserved
 
 
 def assemble(
-    model: Model, units: Units, observed: Cells, kept_rows: Array, calibration: float
+    model: Model, units: Units, screened: Screened, kept_rows: Array, calibration: float
 ) -> Recovery:
     """The estimate with its error bars. The evidence for it is left for the caller to fill in."""
-    columns = model.columns()
+    observed, columns = screened.kept, model.columns()
     blank_row = model.new_rows(no_cells((1, len(columns.offset))))
     rows = model.rows().placed(kept_rows, blank_row)
     if units.shared and isinstance(model, Factors):
@@ -28,11 +29,13 @@ def assemble(
         "scale": units.scale,
         "modelled": units.modelled,
         "overall": np.array(units.overall),
+        "bulk": screened.bulk,
         "kept_rows": kept_rows,
         "empty_columns": np.flatnonzero(observed.column_counts == 0),
         "calibration": np.array(calibration),
     }
-    return replace(in_data_units(rows, columns, units, observed, calibration), model=saved)
+    found = in_data_units(rows, columns, units, observed, calibration)
+    return replace(found, model=saved, notes=found.notes + screened.notes)
 
 
 def in_data_units(

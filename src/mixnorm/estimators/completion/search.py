@@ -13,6 +13,7 @@ from mixnorm.estimators.completion.exact import find_exact
 from mixnorm.estimators.completion.factors import Factors
 from mixnorm.estimators.completion.model import Model
 from mixnorm.estimators.completion.result import assemble
+from mixnorm.estimators.completion.strays import screen
 from mixnorm.estimators.completion.units import DENSE, MOST_VARIABLES, Units, rating_scale
 from mixnorm.estimators.recovery import Candidate, Recovery
 from mixnorm.measurements import Entries
@@ -22,8 +23,10 @@ _SIGNIFICANT = 2.5  # standard errors by which a model must beat the baseline
 _WORTH_A_STEP = 0.5  # standard errors by which a freer model must beat a plainer one
 _NORMAL_90 = 1.6448536269514722
 _TRUST_IN_MODEL = 20  # held-out cells that a model's own error bars are worth
+_ROUNDING = 1e-6  # a standardised variance
 _FEW_CELLS = 600  # up to here a hold-out can miss that a table is exactly of low rank
 _NEARLY_EXACT = 0.2  # of the baseline's error
+_MOST_EMPTY_LINES = 5_000_000  # each takes a few hundred bytes, and tells nothing
 _MOST_MISSING_PER_ROW = 64  # a row costs the cube of this
 
 
@@ -58,30 +61,36 @@ class Trial:
         count = len(self.errors)
         level = min(0.9 * (count + 1) / count, 1.0)
         ratio = np.quantile(self.errors**2 / self.variances, level) / _NORMAL_90**2
-        return float(max(ratio, 1e-4) ** (count / (count + _TRUST_IN_MODEL)))
+        # A nearly exact fit ends in rounding errors, which say little about those of a refit.
+        least = 1.0 if np.median(self.variances) < _ROUNDING else 1e-4
+        return float(max(ratio, least) ** (count / (count + _TRUST_IN_MODEL)))
 
 
 def recover_entries(data: Entries, *, seed: int = 0, max_time: float | None = None) -> Recovery:
     """`recover` for entries: see there."""
     if data.count == 0:
         raise ValueError("there is nothing to recover from: no entry is observed")
+    if sum(data.shape) - 2 * data.count > _MOST_EMPTY_LINES:
+        raise ValueError(
+            f"shape {data.shape} with {data.count:,} entries has more than {_MOST_EMPTY_LINES:,} "
+            "empty rows and columns, which is the limit. If the positions are ids, renumber them "
+            "from 0, for example with numpy.unique(ids, return_inverse=True)."
+        )
     with Monitor(max_time=max_time, label="recover") as monitor:
-        observed = distinct_cells(data)
-        units = Units.infer(observed)
+        screened, units = screen(distinct_cells(data))
+        observed = screened.kept
         kept_rows = units.informative_rows(observed)
         cells = units.standardise(observed, kept_rows)
         search = _Search(cells, units, np.random.default_rng(seed), monitor)
         model, winner = search.run()
         timed_out = monitor.limit() is not None
 
-    found = assemble(model, units, observed, kept_rows, winner.calibration() if winner else 1.0)
+    found = assemble(model, units, screened, kept_rows, winner.calibration() if winner else 1.0)
     baseline = "the overall mean" if units.shared else "column means"
     structured = winner is not None and winner is not search.baseline
     notes = list(found.notes)
-    if len(observed) < data.count:
-        notes.append(
-            f"Repeated positions were averaged: {data.count} entries, {len(observed)} cells."
-        )
+    if (distinct := len(observed) + len(screened.strays)) < data.count:
+        notes.append(f"Repeated positions were averaged: {data.count} entries, {distinct} cells.")
     if structured and winner and search.baseline and search.scales.max() > 3 * search.scales.min():
         notes.append(
             "Columns differ in scale, so models were compared in column standard deviations: "
@@ -133,7 +142,9 @@ class _Search:
         nearly_exact = best.error < _NEARLY_EXACT * self.baseline.error
         if not few and nearly_exact and (exact := self._exact(as_given)):
             return exact
-        if not best.beats(self.baseline, _SIGNIFICANT):
+        # With heavy tails, column offsets alone can beat column means, but they relate no cells.
+        plain = isinstance(best.model, Factors) and not (best.model.rank or self.units.shared)
+        if plain or not best.beats(self.baseline, _SIGNIFICANT):
             return trivial, self.baseline
         self.monitor.show(0.9, "refitting")
         return best.model.refit(cells, self.monitor), best

@@ -97,6 +97,10 @@ class Side:
         noise = typical + (misfit - counts * typical) / (counts + self.noise_prior)
         return replace(side, noise=noise, typical_noise=typical), float(gain @ (1 / self.noise))
 
+    def with_noise_times(self, factor: float) -> "Side":
+        typical = np.array(factor * self.typical_noise)
+        return replace(self, noise=factor * self.noise, typical_noise=typical)
+
     def with_learnt_offsets(self, counts: Array, follow_counts: bool) -> "Side":
         """The prior of the offsets moved towards its maximum marginal likelihood."""
         axis, spread = self.axis, self.prior[self.axis]

@@ -16,6 +16,8 @@ MOST_VARIABLES = 256
 _MANY_CELLS = 50
 _WELL_OBSERVED = 10  # cells from which a column's mean and spread say something about its units
 _FAR_APART = 15.0  # a ratio that the columns of one rating scale do not reach
+_MINUTE = 0.01  # of the typical spread; even a nearly unanimous column of ratings has more
+_NEVER = 1e-10  # a probability
 _MOST_LEVELS = 32  # distinct values in what looks like a rating scale
 
 
@@ -100,6 +102,8 @@ def _look_alike(cells: Cells, means: Array, spreads: Array) -> bool:
     if cols <= MOST_VARIABLES and np.median(counts[counts > 0]) >= _MANY_CELLS:
         return False
     varying = spreads > 0
+    if varying.any() and _has_minute_column(spreads[varying], counts[varying]):
+        return False
     telling = varying & (counts >= _WELL_OBSERVED)
     if not telling.any():
         # No single column can be judged, but together they can show that their levels differ.
@@ -112,6 +116,12 @@ def _look_alike(cells: Cells, means: Array, spreads: Array) -> bool:
     # Among many columns of ratings, a few are nearly unanimous by chance.
     narrow = np.quantile(spreads, 0.005, method="lower")
     return bool(reach < _FAR_APART * typical and typical < _FAR_APART * narrow)
+
+
+def _has_minute_column(spreads: Array, counts: Array) -> bool:
+    """Whether a column varies less than chance allows: n cells give t^(n - 1) to a ratio of t."""
+    by_chance = _NEVER ** (1 / (counts - 1))
+    return bool(np.any(spreads < np.minimum(by_chance, _MINUTE) * np.median(spreads)))
 
 
 def _median_distance(values: Array) -> float:
