@@ -35,7 +35,11 @@ class Cluster:
                 if workers != self._workers:
                     self._deal(make_shares(len(workers)), workers)
                 return self._run(task)
-            except (CancelledError, KilledWorker, OSError) as error:  # Dask's broken links too
+            except Exception as error:
+                # Dask reports a worker that left in many ways, a KeyError among them.
+                is_loss = isinstance(error, CancelledError | KilledWorker | OSError)
+                if not is_loss and set(workers) <= set(self._live_workers()):
+                    raise
                 self._workers, loss = [], error
         raise ConnectionError(
             f"the Dask cluster failed {MAX_LOSSES} times in one pass ({loss!r}); "
