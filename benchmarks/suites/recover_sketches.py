@@ -71,14 +71,21 @@ def best_altgdmin(data, truth, centre=False):
 
 
 def synthetic(bench):
-    rng, shape, rank, per_column = bench.rng("synthetic"), (100, 100), 3, 20
+    synthetic_family(bench, bench.rng("synthetic"), 100, 20)
+    synthetic_family(bench, bench.rng("synthetic, fewer measurements"), 80, 12)
+
+
+def synthetic_family(bench, rng, side, per_column):
+    shape, rank, family = (side, side), 3, f"{side}x{side}, L={per_column}"
     ratios, errors, covered = {}, [], {}
     for snr_db, uneven, tail in product((0, 10, 20, 40), (0, 1), (0, 0.3)):
-        truth = with_spectrum(shape, np.r_[np.ones(rank), tail / np.arange(1, 98)], rng)
+        truth = with_spectrum(
+            shape, np.r_[np.ones(rank), tail / np.arange(1, side - rank + 1)], rng
+        )
         truth *= np.exp(uneven * rng.standard_normal(shape[1])) / np.linalg.norm(truth, axis=0)
         data = draw_sketch(truth, per_column, snr_db, rng)
         kind = f"{'uneven' if uneven else 'even'}, {'approximate' if tail else 'exact'} rank"
-        case = f"sketch 100x100, L=20, {snr_db} dB, {kind}"
+        case = f"sketch {family}, {snr_db} dB, {kind}"
         found = measure(bench, case, "recover", partial(mn.recover, data), truth, 1).result
         norms = {"mixed": mn.mixed_norm(truth), "nuclear": np.linalg.norm(truth, "nuc")}
         rivals = [
@@ -90,16 +97,20 @@ def synthetic(bench):
         covered.setdefault(kind, []).append(coverage(found, truth))
     worst = max(ratios, key=ratios.get)
     bench.target(
-        "recover, 16 synthetic sketches: worst error over that of the best truth-tuned rival",
+        f"recover, 16 sketches {family}: worst error over that of the best truth-tuned rival",
         ratios[worst],
         at_most=1.1,
         remark=f"{worst}; the median is {np.median(list(ratios.values())):.2f}",
     )
-    bench.target("recover, 16 synthetic sketches: worst relative error", max(errors), at_most=1)
+    bench.target(f"recover, 16 sketches {family}: worst relative error", max(errors), at_most=1)
     for kind, shares in covered.items():
-        name = f"recover, sketches, {kind}: coverage of 90% intervals"
-        remark = f"mean over 0 to 40 dB; singly {min(shares):.2f} to {max(shares):.2f}"
-        bench.target(name, np.mean(shares), at_least=0.85, at_most=0.95, remark=remark)
+        name = f"recover, sketches {family}, {kind}: coverage of 90% intervals"
+        coverage_target(bench, name, shares)
+
+
+def coverage_target(bench, name, shares):
+    remark = f"mean over 0 to 40 dB; singly {min(shares):.2f} to {max(shares):.2f}"
+    bench.target(name, np.mean(shares), at_least=0.85, at_most=0.95, remark=remark)
 
 
 def pure_noise(bench):
@@ -203,3 +214,11 @@ def dense(bench):
     measure(bench, case, "recover", partial(mn.recover, data), truth)
     rival = partial(mn.penalised, data, mn.Nuclear())
     measure(bench, case, "nuclear norm, penalty by hold-out", rival, truth)
+    for tail in (0, 0.3):
+        shares = []
+        for snr_db in (0, 10, 20, 40) * 3:
+            truth = with_spectrum((15, 15), np.r_[1, 1, tail / np.arange(1, 14)], rng)
+            shares.append(coverage(mn.recover(draw_dense(truth, 130, snr_db, rng)), truth))
+        kind = "approximate" if tail else "exact"
+        name = f"recover, 130 dense measurements of 15x15, {kind} rank: coverage of 90% intervals"
+        coverage_target(bench, name, shares)

@@ -224,14 +224,13 @@ def _conclude(
 ) -> Recovery:
     verdict = decide(score, fit.rank, errors, unit, whole.count >= whole.data.A[0].size)
     left, right = fit.left.mean, fit.right.mean
-    # Mean-field variances ignore that U and V compete for the same measurements.
-    leak = 1 / max(1 - fit.spent / 2, 0.3)
+    kept = 1.0  # the share of the factors' error that the remainder does not mend
     outside = score.remainder * fit.outside * fit.noise / whole.row_energy
     spreads = [np.einsum("iaa->ia", factor.covariance) for factor in (fit.left, fit.right)]
     if verdict.setting is not None:
         ridge, freedom = RIDGES[[verdict.setting]], np.array([whole.count * (1 - fit.spent)])
         rest, variance, unseen = whole.remainder(fit).estimate(ridge, freedom)
-        leak, outside = leak * unseen[0], variance[0]
+        kept, outside = unseen[0], variance[0]
         estimate = as_factors(fit.matrix() + rest.reshape(whole.data.shape))
     elif verdict.fields["found_structure"]:
         estimate = left, right
@@ -244,7 +243,7 @@ def _conclude(
         left=estimate[0] * unit,
         right=estimate[1],
         variance_left=unit**2 * np.column_stack([left**2 + spreads[0], spreads[0], ones[0]]),
-        variance_right=np.column_stack([leak * spreads[1], leak * right**2, outside * ones[1]]),
+        variance_right=np.column_stack([kept * spreads[1], kept * right**2, outside * ones[1]]),
         unobserved=Unobserved(rows, columns),
         **verdict.fields,
     )

@@ -22,8 +22,8 @@ def recover(
 ) -> Recovery:
     """Estimate the matrix behind `data`, knowing neither its rank nor its norm.
 
-    `seed` draws the hold-out. After about `max_time` seconds the best estimate so far is returned
-    and marked `timed_out`. For sketches, `client` is a Dask client to run on, `memory` the bytes
+    `seed` fixes all that is random. After about `max_time` seconds the best estimate so far is
+    returned, marked `timed_out`. For sketches, `client` is a Dask client, `memory` the bytes
     allowed for cached projections, and `checkpoint` a file from which a killed run resumes.
     """
     seed = whole("seed", seed, 0)

@@ -13,7 +13,6 @@ from mixnorm.arrays import Array
 from mixnorm.estimators.recovery import Candidate, Recovery
 from mixnorm.estimators.shrinkage.remainder import as_factors
 from mixnorm.estimators.shrinkage.score import Score
-from mixnorm.estimators.shrinkage.verdict import SLIGHT
 from mixnorm.estimators.sketched.chain import Chain, Rotated
 from mixnorm.estimators.sketched.model import Model
 from mixnorm.estimators.sketched.readout import Readout
@@ -25,9 +24,11 @@ FEWEST_COLUMNS = 10  # to learn the law of their scales from
 SPARE_FACTORS = 5
 WARM_UP, DRAWS, SWEEPS_PER_DRAW = 150, 150, 3
 DOUBTFUL, SETTLED = 0.3, 0.025  # held-out squared errors, as shares of the zero matrix's
+TAIL = 0.1  # the share of the residual that may be part of M
 # In standard errors. Two measurements each help to predict the other, and the draws add noise, so
-# without structure the factors' statistic has a deviation near 1.6, and the ridge's near 1.
-CONVINCING_FACTORS, CONVINCING_RIDGE = 5.0, 2.0
+# without structure the statistic has a deviation near 1.6.
+CONVINCING = 5.0
+SUGGESTIVE = 2.0  # standard deviations, for a ridge regression, which claims no structure
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,8 +48,10 @@ def worth_sampling(data: ColumnSketch, model: Model, score: Score, centred: bool
     """If it is cheap, and the signal is weak or has a tail. The chain knows no mean column."""
     rows, columns = data.shape
     small = data.y.size * rows <= MOST_ENTRIES and columns <= MOST_COLUMNS
-    posed = 1 < data.y.shape[1] < rows and data.y.any(axis=1).sum() >= FEWEST_COLUMNS
-    doubtful = score.error > (SETTLED if score.remainder > SLIGHT else DOUBTFUL) * score.zero
+    posed = (
+        data.y.shape[1] < rows and np.sum(np.count_nonzero(data.y, axis=1) > 1) >= FEWEST_COLUMNS
+    )
+    doubtful = score.error > (SETTLED if score.remainder > TAIL else DOUBTFUL) * score.zero
     return bool(small and posed and doubtful and model.rank <= MOST_FACTORS and not centred)
 
 
@@ -79,13 +82,14 @@ def averaged(
         "baseline_error": root_mean(y),
     }
     if found.found_structure:
-        if np.sum((balance * best.errors**2)[held & used]) > (1 + TOLERATED_LOSS) * score.balanced:
+        allowed = 1 + TOLERATED_LOSS * (score.error > DOUBTFUL * score.zero)
+        if np.sum((balance * best.errors**2)[held & used]) > allowed * score.balanced:
             return found
     elif (ridge := _average(rotated, spare[:, :0], search, rng)) is None:
         return replace(found, timed_out=True)
-    elif min(certainty(ridge.errors, best.errors), certainty(y, best.errors)) < CONVINCING_FACTORS:
+    elif min(certainty(ridge.errors, best.errors), certainty(y, best.errors)) < CONVINCING:
         # Independent entries of one size are what users call noise, and that gives zero.
-        if ridge.model.spreads[0] < UNEVEN or certainty(y, ridge.errors) < CONVINCING_RIDGE:
+        if ridge.model.spreads[0] < UNEVEN or _signal_in_large_columns(rotated) < SUGGESTIVE:
             return _with_variance(found, best.variance + (best.mean - found.matrix()) ** 2)
         best, name = ridge, "ridge regression"
         fields = {"chosen": name, "baseline": name, "baseline_error": root_mean(best.errors)}
@@ -106,6 +110,21 @@ def averaged(
         model=readout.arrays(),
         **fields,
     )
+
+
+def _signal_in_large_columns(data: Rotated) -> float:
+    """A score test, of mean 0 and variance 1 on normal noise of any size in each column.
+
+    Such noise points anywhere, while A_j m_j leans towards the large eigenvalues of A_j A_j'.
+    """
+    counts = data.live.sum(axis=1)
+    gains, live, squares = (part[counts > 1] for part in (data.gains, data.live, data.y**2))
+    counts, energies = counts[counts > 1], squares.sum(axis=1)
+    gains = (gains - (gains.sum(axis=1) / counts)[:, None]) * live
+    shares = np.maximum(1 - np.median(energies / counts) * counts / energies, 0.0)
+    variance = shares**2 @ (2 * np.vecdot(gains, gains) * counts / (counts + 2))
+    lean = shares @ (np.vecdot(squares, gains) * counts / energies)
+    return float(lean / np.sqrt(variance)) if variance > 1e-12 else 0.0
 
 
 def _with_variance(found: Recovery, variance: Array) -> Recovery:

@@ -92,7 +92,11 @@ def _read_columns(block: SketchBlock, readout: Readout) -> tuple[Array, Array, A
     # Mean-field variances treat U and V as independent. Each also leaks into the other, as in a
     # regression, where p parameters from n measurements have n / (n - p) times the variance.
     leak = 1 / max(1 - model.crowding, 0.3)
-    own = np.einsum("jcc->jc", covariance) * leak
+    # A column's scales are modes of laws that are nearly log-normal, and whose means are larger.
+    of_signal, of_noise = np.exp(1 / np.maximum(2 / model.spreads + found.freedom, 1.5)).T
+    from_noise = found.freedom[:, 0] / max(model.rank, 1)
+    doubt = from_noise * of_noise + (1 - from_noise) * of_signal
+    own = np.einsum("jcc->jc", covariance) * leak * doubt[:, None]
     shared = np.vecdot(right @ model.blur, right) * leak / max(1 - model.spent[0], 0.2)
     shared += np.tensordot(covariance, model.blur)
 
@@ -101,7 +105,7 @@ def _read_columns(block: SketchBlock, readout: Readout) -> tuple[Array, Array, A
     strength = np.exp((found.logs - model.centres) @ [1.0, -1.0]) if model.rank else 1.0
     share = readout.remainder_share * strength
     share /= share + 1 - readout.remainder_share
-    outside = share * (1 - model.rank / len(model.left)) * found.noise
+    outside = share * (1 - model.rank / len(model.left)) * found.noise * of_noise
     outside /= np.where(live, found.row_energy, readout.row_energy)
     rest = np.zeros((len(right), 0))
     if readout.ridge:
