@@ -109,6 +109,52 @@ def test_a_sparse_table_with_one_column_in_other_units_is_standardised():
     assert rms(errors[:, 1:]) < 0.1
 
 
+@pytest.mark.parametrize("scale", [1e-12, 1e12])
+@pytest.mark.parametrize("cells", [6, 25])
+def test_one_column_of_a_sparse_table_keeps_its_own_units(scale, cells):
+    signal, table, holes = draw((400, 400), 2, 0.1, 0.93)
+    holes[:, 0] = np.arange(400) >= cells
+    table[:, 0] *= scale
+    matrix = mn.recover(seen(table, holes)).matrix()
+    assert rms(matrix[:, 0] / scale - signal[:, 0]) < 0.5 * rms(signal[:, 0])
+    assert rms((matrix - signal)[:, 1:]) < 0.1
+
+
+def test_a_slip_is_named_and_spoils_nothing(fitted):
+    clean, signal, table, holes, _ = fitted
+    (i, j), table = np.argwhere(~holes)[50], table.copy()
+    table[i, j] = 1e4
+    found = mn.recover(seen(table, holes))
+    assert f"10000 in row {i}, column {j}" in found.notes[0]
+    assert rms(found.matrix() - signal) < 1.1 * rms(clean.matrix() - signal)
+    again = found.fill_rows(seen(table[[i]], holes[[i]]))
+    assert rms(again.matrix() - signal[i]) < 0.4 and again.notes
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_row_that_dwarfs_the_others_is_no_slip_and_hides_no_structure(seed):
+    rng = np.random.default_rng(seed)
+    sizes = np.append(rng.lognormal(size=99), 1000)
+    table = np.outer(sizes, np.arange(1, 13)) * rng.normal(1, 0.05, (100, 12))
+    holes = rng.random(table.shape) < 0.2
+    found = mn.recover(seen(table, holes), seed=seed)
+    assert found.found_structure and not any("slips" in note for note in found.notes)
+    assert rms((found.matrix() - table)[holes]) < 0.3 * rms(table[holes])
+
+
+def test_intervals_hold_when_there_is_little_noise():
+    shares = []
+    for seed in range(4):
+        _, table, holes = draw((300, 12), 4, 0.01, 0.3, seed)
+        shares.append(covered(mn.recover(seen(table, holes)), table, holes))
+    assert min(shares) >= 0.85 and max(shares) <= 0.95
+
+
+def test_raw_ids_as_positions_are_refused():
+    with pytest.raises(ValueError, match=r"empty rows and columns.*renumber"):
+        mn.recover(mn.Entries([0, 99_999_999], [0, 1], [1, 2], (10**8, 2)))
+
+
 def test_the_order_of_entries_does_not_matter():
     _, table, holes = draw((60, 8), 2, 0.5, 0.2)
     data = seen(table, holes)

@@ -4,11 +4,14 @@ import cvxpy as cp
 import numpy as np
 import pandas as pd
 import pytest
+from threadpoolctl import threadpool_limits
 
 from mixnorm.baselines.soft_impute import soft_impute, tuned_soft_impute
 from mixnorm.estimators.completion.cells import Cells, draw_folds
+from mixnorm.estimators.completion.conditioning import condition_batch
 from mixnorm.estimators.completion.holes import Holes
 from mixnorm.estimators.completion.passes import residual_pass, sum_pass
+from mixnorm.kernels import choose
 from mixnorm.studies.completion.plots import draw_completion
 from mixnorm.studies.completion.trials import own_trials
 from mixnorm.studies.seeds import Seeds
@@ -19,7 +22,10 @@ def random_cells(shape, share, rng):
     return Cells(rows.astype(np.uint32), cols.astype(np.uint32), rng.normal(size=len(rows)), shape)
 
 
-def test_holes_get_the_textbook_gaussian_conditional():
+@pytest.mark.parametrize("compiled", [False, True])
+def test_holes_get_the_textbook_gaussian_conditional(compiled, monkeypatch):
+    run = choose(condition_batch, np.inf) if compiled else condition_batch
+    monkeypatch.setattr("mixnorm.estimators.completion.holes.choose", lambda *_: run)
     rng = np.random.default_rng(0)
     cells, mean, root = (
         random_cells((450, 6), 0.5, rng),
@@ -36,10 +42,15 @@ def test_holes_get_the_textbook_gaussian_conditional():
         scatter[np.ix_(h, h)] += spread
         np.testing.assert_allclose(posterior.deviations[i, h], gain @ (row - mean)[o], atol=1e-9)
         np.testing.assert_allclose(posterior.variances[i, h], np.diag(spread))
+        seen = (row - mean)[o]
+        distance = seen @ np.linalg.solve(covariance[np.ix_(o, o)], seen)
+        assert posterior.distances[i] == pytest.approx(distance, abs=1e-9)
     np.testing.assert_allclose(posterior.scatter, scatter)
 
 
-@pytest.mark.parametrize("shape", [(20, 30), (300, 200)], ids=["interpreted", "compiled"])
+@pytest.mark.parametrize(
+    "shape", [(20, 30), (300, 200), (2000, 900)], ids=["interpreted", "compiled", "in pieces"]
+)
 def test_passes_equal_dense_products(shape):
     rng = np.random.default_rng(0)
     cells, weights = random_cells(shape, 0.5, rng), rng.random(shape[1])
@@ -49,6 +60,17 @@ def test_passes_equal_dense_products(shape):
     np.testing.assert_allclose(pulled, (residuals * weights) @ other)
     np.testing.assert_allclose(squares, residuals**2 @ weights)
     np.testing.assert_allclose(sum_pass(cells, other), ~np.isnan(cells.table()) @ other)
+
+
+def test_passes_do_not_depend_on_the_number_of_threads():
+    rng = np.random.default_rng(0)
+    cells, weights = random_cells((2000, 900), 0.5, rng), rng.random(900)
+    own, other = (rng.normal(size=(size, 5)) for size in cells.shape)
+    results = []
+    for threads in (1, 2):
+        with threadpool_limits(threads):
+            results.append(residual_pass(cells, weights, own, other)[0])
+    np.testing.assert_array_equal(*results)
 
 
 @pytest.mark.parametrize("shape", [(2, 2), (12, 8), (200, 50)])

@@ -64,6 +64,35 @@ def test_every_way_to_mark_a_hole_gives_the_same_result(wine):
     np.testing.assert_allclose(mn.LowRankImputer(missing_values=-1).fit_transform(coded), expected)
     np.testing.assert_allclose(mn.LowRankImputer().fit_transform(table.astype("Float64")), expected)
     np.testing.assert_allclose(mn.LowRankImputer().fit_transform(masked), expected)
+    boxed = table.astype("Float64").astype(object)
+    for marker, given in [(pd.NA, boxed), (None, boxed.to_numpy())]:
+        filled = mn.LowRankImputer(missing_values=marker).fit_transform(given)
+        np.testing.assert_allclose(filled, expected)
+
+
+def test_long_integers_keep_their_digits(wine):
+    table = wine[1].assign(serial=2**60 + np.arange(178))
+    pd.testing.assert_series_equal(mn.LowRankImputer().fit_transform(table).serial, table.serial)
+
+
+@pytest.mark.parametrize("value", ["red", pd.Timestamp("2020")])
+def test_a_column_that_is_not_numeric_is_named(wine, value):
+    with pytest.raises(ValueError, match="column 'extra' is not numeric"):
+        mn.LowRankImputer().fit(wine[1].assign(extra=value))
+
+
+def test_numbered_columns_in_another_order_are_refused(wine):
+    table = pd.DataFrame(wine[1].to_numpy())
+    with pytest.raises(ValueError, match="same order"):
+        mn.LowRankImputer().fit(table).transform(table.iloc[:, ::-1])
+
+
+def test_a_slip_is_reported_and_left_in_place(wine):
+    table = wine[1].copy()
+    table.iloc[0, 0] = 1e4
+    with pytest.warns(UserWarning, match="slips.*10000 in row 0, column 0"):
+        filled = mn.LowRankImputer().fit_transform(table)
+    assert filled.iloc[0, 0] == 1e4 and filled.iloc[1:, 0].between(10, 16).all()
 
 
 def test_rows_and_columns_without_data_are_named(wine):

@@ -4,6 +4,8 @@ Set MOVIETWEETINGS to the 100K snapshot's `ratings.dat`, gzipped or not, to incl
 """
 
 import os
+import subprocess
+import sys
 import tracemalloc
 from functools import partial
 
@@ -14,6 +16,7 @@ from scipy.special import ndtri
 
 import mixnorm as mn
 from benchmarks.rating_peers import best_setting, every_fifth, fit_cmfrec, fit_surprise, grid, rmse
+from mixnorm import kernels
 from mixnorm.baselines.soft_impute import tuned_soft_impute
 from mixnorm.measurements.entries import product_entries
 from mixnorm.studies.completion.fillers import FILLERS, entries_of
@@ -27,8 +30,11 @@ SYNTHETIC_SHAPES = {1_000_000: (10_000, 4_000), 10_000_000: (100_000, 10_000)}
 
 
 def run(bench):
+    # A process that fills many tables ends up compiled; `first_fill` times one that fills a single.
+    kernels.prefer_compiled()
     for name in TABLES:
         dense_table(bench, name)
+        first_fill(bench, name)
     pure_noise(bench)
     imputer(bench)
     for name, data in rating_sets():
@@ -88,6 +94,25 @@ def dense_table(bench, name):
     compare(bench, case, scores["recover"], peers)
     fits = (mn.recover(entries_of(table)) for table in tables)
     coverage_target(bench, case, np.mean(list(map(coverage, fits, tests))))
+
+
+FIRST_FILL = """
+import sys, time
+import mixnorm as mn
+import mixnorm.estimators.completion
+from mixnorm.studies.completion.fillers import entries_of
+from mixnorm.studies.completion.trials import load_table
+data = entries_of(load_table(sys.argv[1])).split(0.2)[0]
+started = time.perf_counter()
+mn.recover(data).matrix()
+print(time.perf_counter() - started)
+"""
+
+
+def first_fill(bench, name):
+    printed = subprocess.check_output([sys.executable, "-c", FIRST_FILL, name], text=True)
+    case = f"{name.replace('_', ' ')}, 20% hidden, 1 mask"
+    bench.record(FEATURE, case, "recover, first call of a process", float(printed))
 
 
 def pure_noise(bench):

@@ -33,6 +33,13 @@ class Lines:
             np.concatenate([blank.variance, self.variance])[source],
         )
 
+    def overwritten(self, flags: Array, lines: "Lines") -> "Lines":
+        """These lines, with `lines` in place of the flagged ones."""
+        arrays = [array.copy() for array in vars(self).values()]
+        for array, new in zip(arrays, vars(lines).values(), strict=True):
+            array[flags] = new
+        return Lines(*arrays)
+
 
 class Model(Protocol):
     """A fitted model. Fitting returns a new one, so the search can keep the best so far."""

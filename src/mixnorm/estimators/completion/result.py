@@ -21,6 +21,10 @@ def assemble(
     observed, columns = screened.kept, model.columns()
     blank_row = model.new_rows(no_cells((1, len(columns.offset))))
     rows = model.rows().placed(kept_rows, blank_row)
+    if screened.giant.any():
+        rows = rows.overwritten(
+            screened.giant, model.new_rows(units.standardise(observed, screened.giant))
+        )
     if units.shared and isinstance(model, Factors):
         columns = columns.placed(units.modelled, model.new_columns(no_cells((0, 1))))
     saved = model.arrays() | {

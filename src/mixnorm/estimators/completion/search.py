@@ -20,6 +20,7 @@ from mixnorm.measurements import Entries
 from mixnorm.solvers.monitor import Monitor
 
 _SIGNIFICANT = 2.5  # standard errors by which a model must beat the baseline
+_CERTAIN, _CLEAR_GAIN = 4.0, 0.98  # the same in absolute errors, given this ratio of RMSEs
 _WORTH_A_STEP = 0.5  # standard errors by which a freer model must beat a plainer one
 _NORMAL_90 = 1.6448536269514722
 _TRUST_IN_MODEL = 20  # held-out cells that a model's own error bars are worth
@@ -51,10 +52,16 @@ class Trial:
     def error(self) -> float:
         return _root_mean_square(self.errors)
 
-    def beats(self, other: "Trial", standard_errors: float) -> bool:
-        """A paired test on the squared errors."""
-        gains = other.errors**2 - self.errors**2
+    def beats(self, other: "Trial", standard_errors: float, power: int = 2) -> bool:
+        """A paired test on this power of the errors' sizes."""
+        gains = np.abs(other.errors) ** power - np.abs(self.errors) ** power
         return bool(gains.mean() * math.sqrt(len(gains) - 1) > standard_errors * gains.std())
+
+    def shows_structure(self, baseline: "Trial") -> bool:
+        """One huge cell leaves squared errors inconclusive however well it is predicted."""
+        return self.beats(baseline, _SIGNIFICANT) or (
+            self.error < _CLEAR_GAIN * baseline.error and self.beats(baseline, _CERTAIN, power=1)
+        )
 
     def calibration(self) -> float:
         """The factor on the variances at which 90% intervals cover 90% of the held-out cells."""
@@ -78,7 +85,7 @@ def recover_entries(data: Entries, *, seed: int = 0, max_time: float | None = No
         )
     with Monitor(max_time=max_time, label="recover") as monitor:
         screened, units = screen(distinct_cells(data))
-        observed = screened.kept
+        observed = screened.fitted
         kept_rows = units.informative_rows(observed)
         cells = units.standardise(observed, kept_rows)
         search = _Search(cells, units, np.random.default_rng(seed), monitor)
@@ -89,7 +96,7 @@ def recover_entries(data: Entries, *, seed: int = 0, max_time: float | None = No
     baseline = "the overall mean" if units.shared else "column means"
     structured = winner is not None and winner is not search.baseline
     notes = list(found.notes)
-    if (distinct := len(observed) + len(screened.strays)) < data.count:
+    if (distinct := len(screened.kept) + len(screened.strays)) < data.count:
         notes.append(f"Repeated positions were averaged: {data.count} entries, {distinct} cells.")
     if structured and winner and search.baseline and search.scales.max() > 3 * search.scales.min():
         notes.append(
@@ -144,7 +151,7 @@ class _Search:
             return exact
         # With heavy tails, column offsets alone can beat column means, but they relate no cells.
         plain = isinstance(best.model, Factors) and not (best.model.rank or self.units.shared)
-        if plain or not best.beats(self.baseline, _SIGNIFICANT):
+        if plain or not best.shows_structure(self.baseline):
             return trivial, self.baseline
         self.monitor.show(0.9, "refitting")
         return best.model.refit(cells, self.monitor), best

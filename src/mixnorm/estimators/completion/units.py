@@ -17,6 +17,7 @@ _MANY_CELLS = 50
 _WELL_OBSERVED = 10  # cells from which a column's mean and spread say something about its units
 _FAR_APART = 15.0  # a ratio that the columns of one rating scale do not reach
 _MINUTE = 0.01  # of the typical spread; even a nearly unanimous column of ratings has more
+_VAST = 1000.0
 _NEVER = 1e-10  # a probability
 _MOST_LEVELS = 32  # distinct values in what looks like a rating scale
 
@@ -36,13 +37,13 @@ class Units:
     overall: tuple[float, float]  # the mean and the spread of all values
 
     @classmethod
-    def infer(cls, cells: Cells) -> "Units":
+    def infer(cls, cells: Cells, shared: bool | None = None) -> "Units":
         counts = cells.column_counts
         means, spreads = column_moments(cells)
         mean = float((counts / len(cells)) @ means)
         within_and_between = np.hypot(spreads, means - mean) * np.sqrt(counts / len(cells))
         overall = mean, float(np.hypot.reduce(within_and_between))
-        if overall[1] > 0 and _look_alike(cells, means, spreads):
+        if overall[1] > 0 and (_look_alike(cells, means, spreads) if shared is None else shared):
             return cls.common(cells, overall)
         return cls.separate(cells, overall, (means, spreads))
 
@@ -102,7 +103,7 @@ def _look_alike(cells: Cells, means: Array, spreads: Array) -> bool:
     if cols <= MOST_VARIABLES and np.median(counts[counts > 0]) >= _MANY_CELLS:
         return False
     varying = spreads > 0
-    if varying.any() and _has_minute_column(spreads[varying], counts[varying]):
+    if varying.any() and _has_odd_spread(spreads[varying], counts[varying]):
         return False
     telling = varying & (counts >= _WELL_OBSERVED)
     if not telling.any():
@@ -118,10 +119,10 @@ def _look_alike(cells: Cells, means: Array, spreads: Array) -> bool:
     return bool(reach < _FAR_APART * typical and typical < _FAR_APART * narrow)
 
 
-def _has_minute_column(spreads: Array, counts: Array) -> bool:
-    """Whether a column varies less than chance allows: n cells give t^(n - 1) to a ratio of t."""
-    by_chance = _NEVER ** (1 / (counts - 1))
-    return bool(np.any(spreads < np.minimum(by_chance, _MINUTE) * np.median(spreads)))
+def _has_odd_spread(spreads: Array, counts: Array) -> bool:
+    """Whether a column's spread is beyond chance. n cells give a ratio t < 1 odds of t^(n - 1)."""
+    ratios, by_chance = spreads / np.median(spreads), _NEVER ** (1 / (counts - 1))
+    return bool(np.any(ratios < np.minimum(by_chance, _MINUTE)) or ratios.max() > _VAST)
 
 
 def _median_distance(values: Array) -> float:
