@@ -31,7 +31,7 @@ def read_matrix_market(path: Path) -> Any:
         raise ValueError(f"{path}, line {stray[0]}: {quoted(stray[1])} is not a {field} entry")
     try:
         with parsing(path, _KIND):
-            return mmread(path)
+            return mmread(path, spmatrix=False)
     except ValueError as error:
         if short := re.search(r"Expected another (\d+) lines", str(error)):
             raise ValueError(

@@ -62,7 +62,9 @@ def averaged(
     rng, readout = np.random.default_rng(seed), Readout.from_arrays(found.model)
     rotated = Rotated.of(data)
     spare = rng.standard_normal((data.shape[0], SPARE_FACTORS))
-    best = _average(rotated, np.hstack([readout.model.left, spare]), search, rng)
+    # Rounding decides the signs of singular vectors, and the chain's path would follow them.
+    start = readout.model.left * np.where(readout.model.left.T @ spare[:, 0] < 0, -1.0, 1.0)
+    best = _average(rotated, np.hstack([start, spare]), search, rng)
     if best is None:
         return replace(found, timed_out=True)
     y, used = data.y / rotated.unit, rotated.used
