@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from mixnorm.solvers.spectrum import Residual, top_spectrum
+from mixnorm.solvers.spectrum import GramSum, Residual, top_spectrum
 
 SIDE = 700
 
@@ -33,3 +33,11 @@ def test_sparse_minus_low_rank(shape):
     assert top * (1 - 1e-12) <= found.ceiling <= top * (1 + 2e-6)
     assert np.sum((dense.T @ found.vectors[:, 0]) ** 2) == pytest.approx(top, rel=1e-5)
     assert operator.trace() == pytest.approx(np.sum(dense**2))
+
+
+@pytest.mark.parametrize("widths", [[2, 3], [2, 9, 1], [4, 4, 4, 4], [20]])
+def test_blocks_of_columns_add_up_to_their_gram_matrix(widths):
+    blocks = [np.random.default_rng(n).random((6, width)) for n, width in enumerate(widths)]
+    total = sum((GramSum([block]) for block in blocks[1:]), GramSum(blocks[:1]))
+    assert sum(block.shape[1] for block in total.blocks) <= 6
+    assert total.operator().gram() == pytest.approx(sum(block @ block.T for block in blocks))

@@ -10,14 +10,13 @@ from mixnorm.norms.factored import MIXED
 from mixnorm.solvers.admm_splitting import Splitting
 from mixnorm.solvers.certificate import bound_from_multipliers, dual_norm_ceiling
 from mixnorm.solvers.fit import Fit
-from mixnorm.solvers.lifted import feasible_factors, refuse_if_too_large
+from mixnorm.solvers.lifted import feasible_factors, radius_surplus, refuse_if_too_large
 from mixnorm.solvers.monitor import Monitor
 from mixnorm.solvers.program import Outcome, Program, Units, gap_scale, relative_gap
 
 DEFAULT_ITERATIONS = 20_000
 _CHECK_EVERY = 10
 _FIRST_RESCALING = 40
-_TYPICAL_RADIUS = 5.0
 _TIE_FLOOR = 1e-5
 _TIE_TOLERANCE = 8e-3
 _BINDING = 100  # multipliers this far above the floor mean that the optimum has no ties
@@ -86,10 +85,9 @@ class _Form(ABC):
 class _Constrained(_Form):
     def __init__(self, program: Program) -> None:
         super().__init__(program)
-        # Equal traces for the two blocks decide ADMM's speed. Under a radius far above the data's
-        # size, W2 stays well inside its cap, so the cap takes the surplus.
+        # Equal traces for the two blocks decide ADMM's speed.
         radius = program.radius / self.unit
-        surplus = max(1.0, radius / _TYPICAL_RADIUS)
+        surplus = radius_surplus(radius)
         self.trace = radius * np.sqrt(self.columns) / surplus
         self.cap = radius**2 / self.trace
         self.splitting.tie_weight = _TIE_FLOOR * surplus**2 / self.cap

@@ -24,7 +24,7 @@ from mixnorm.solvers.switching import Switching
 INTERIOR_POINT_SIDE = 80
 """Up to this d1 + d2, a problem on which the descent stalls is finished by Clarabel."""
 
-_TIE_TOLERANCE = 0.2  # a first-order test: the tie-break's value is then good to under 1%
+_TIE_TOLERANCE = 0.15  # a first-order test: the tie-break's value is then good to about 1%
 _LIGHT_FLOOR = 5e-3  # a tie-break term this small barely moves the fit
 _CUSHION_SHARE, _FLOOR_SHARE = 0.7, 1 / 15  # of the gap that the tolerance allows
 _FLOOR_STEP = 10

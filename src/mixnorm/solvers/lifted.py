@@ -21,6 +21,15 @@ def refuse_if_too_large(solver: str, shape: tuple[int, int], needed: float) -> N
         )
 
 
+def radius_surplus(radius: float) -> float:
+    """By how much a mixed-norm radius, in units of a typical column, exceeds any data's need.
+
+    Ties fill W1's bound and leave W2's slack. Moving this factor from the first bound to the
+    second keeps both blocks at the size of the data.
+    """
+    return max(1.0, radius / 5)
+
+
 def feasible_factors(program: Program, factor: Array, stretch: float) -> tuple[Array, Array]:
     """Feasible (left, right) from a factor F of the lifted matrix F F^T.
 

@@ -15,7 +15,7 @@ import numpy as np
 from mixnorm.arrays import Array, squared_norm
 from mixnorm.measurements import ColumnSketch, DenseMeasurements, Measurements
 from mixnorm.solvers.certificate import bound_from_multipliers
-from mixnorm.solvers.lifted import feasible_factors, refuse_if_too_large
+from mixnorm.solvers.lifted import feasible_factors, radius_surplus, refuse_if_too_large
 from mixnorm.solvers.monitor import Monitor
 from mixnorm.solvers.program import Outcome, Program, gap_scale, relative_gap
 
@@ -106,6 +106,9 @@ class _Model:
         balls = [side if rows else 1 for side, rows in zip((d1, d2), norm.sides, strict=True)]
         trace = program.radius / self.unit * np.sqrt(balls[0] * balls[1])
         self.caps = [trace / count for count in balls]
+        if norm.left_rows != norm.right_rows:
+            shift = radius_surplus(program.radius / self.unit)
+            self.caps = [self.caps[0] / shift, self.caps[1] * shift]
         diagonal = cp.diag(self.lifted)
         self.sizes = [
             (block if rows else cp.sum(block)) <= cap
@@ -114,9 +117,9 @@ class _Model:
             )
         ]
         # The same measure of ties as the factored solver's, up to a constant factor.
-        self.tie = cp.sum(diagonal[d1:]) / self.caps[1]
+        self.tie = cp.sum(diagonal[d1:])
         if norm.left_rows == norm.right_rows:
-            self.tie = self.tie + cp.sum(diagonal[:d1]) / self.caps[0]
+            self.tie = self.tie + cp.sum(diagonal[:d1]) * self.caps[1] / self.caps[0]
         self.companions = []
         if program.alpha is not None:
             self.companions = [self._group_sizes() <= program.alpha / self.unit]

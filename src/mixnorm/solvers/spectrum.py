@@ -118,6 +118,33 @@ class Residual:
         return float((self.matrix * self.matrix).sum() - cross)
 
 
+class GramSum:
+    """Adds up T T^T over blocks of T's columns, keeping the columns while they are the smaller."""
+
+    def __init__(self, blocks: list[Array], gram: Array | None = None) -> None:
+        self.blocks, self.gram = blocks, gram
+        if blocks and sum(block.shape[1] for block in blocks) > len(blocks[0]):
+            self._multiply_out()
+
+    def _multiply_out(self) -> None:
+        if self.blocks:
+            columns = np.hstack(self.blocks)
+            self.blocks, self.gram = [], _add(self.gram, columns @ columns.T)
+
+    def __add__(self, other: "GramSum") -> "GramSum":
+        return GramSum(self.blocks + other.blocks, _add(self.gram, other.gram))
+
+    def operator(self) -> Operator:
+        if self.gram is None:
+            return Residual.of(np.hstack(self.blocks))
+        self._multiply_out()
+        return Gram(self.gram)
+
+
+def _add(a: Array | None, b: Array | None) -> Any:
+    return b if a is None else a if b is None else a + b
+
+
 @dataclass(frozen=True, eq=False)
 class Spectrum:
     values: Array  # descending

@@ -14,7 +14,7 @@ from mixnorm.kernels import choose
 from mixnorm.measurements import ColumnSketch, SketchBlock
 from mixnorm.measurements.entries import CompactEntries
 from mixnorm.solvers import column_kernel as column
-from mixnorm.solvers.spectrum import Gram, Operator, Residual
+from mixnorm.solvers.spectrum import GramSum, Operator, Residual
 from mixnorm.threads import parallel_map
 
 _ENTRIES_PER_JOB = 30_000
@@ -132,12 +132,8 @@ class SketchSweeps:
         return self.data.sum_blocks(_block_slope, request)  # type: ignore[no-any-return]
 
     def audit(self, request: Request) -> tuple[Totals, Operator]:
-        rows, columns = self.data.shape
-        if columns <= 2 * rows:  # the columns themselves are then about as small as their Gram
-            totals, weighted = self.data.stack_blocks(_block_columns, request)
-            return Totals(*totals.sum(axis=0)), Residual.of(weighted.T)
-        totals, gram = self.data.sum_blocks(_block_gram, request)
-        return Totals(*totals), Gram(gram)
+        totals, columns = self.data.sum_blocks(_block_audit, request)
+        return Totals(*totals), columns.operator()
 
     def right(self, request: Request) -> tuple[Array, Array]:
         return self.data.stack_blocks(_block_right, request)  # type: ignore[no-any-return]
@@ -160,14 +156,9 @@ def _block_slope(block: SketchBlock, request: Request) -> tuple[float, Array]:
     return _solve_block(block, request).slope()
 
 
-def _block_columns(block: SketchBlock, request: Request) -> tuple[Array, Array]:
+def _block_audit(block: SketchBlock, request: Request) -> tuple[Array, GramSum]:
     solved = _solve_block(block, request)
-    return solved.totals()[None], solved.weighted().matrix.T
-
-
-def _block_gram(block: SketchBlock, request: Request) -> tuple[Array, Array]:
-    solved = _solve_block(block, request)
-    return solved.totals(), solved.weighted().gram()
+    return solved.totals(), GramSum([solved.weighted().matrix])
 
 
 def _block_right(block: SketchBlock, request: Request) -> tuple[Array, Array]:
@@ -196,9 +187,9 @@ class EntrySweeps:
         def solve_job(job: tuple[int, int]) -> None:
             part = slice(*job)
             run(
-                self.data.starts[part.start : part.stop + 1], self.data.rows, self.data.y, left, stretch,
-                request.floor, request.softness, self.multipliers[part], solved.right[part],
-                solved.results[part], pulled.data,
+                self.data.starts[part.start : part.stop + 1], self.data.rows, self.data.y, left,
+                stretch, request.floor, request.softness, self.multipliers[part],
+                solved.right[part], solved.results[part], pulled.data,
             )  # fmt: skip
 
         list(parallel_map(solve_job, self.jobs))
