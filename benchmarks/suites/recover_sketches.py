@@ -20,7 +20,7 @@ from mixnorm.studies.instances import (
 
 FEATURE = "recover"
 RADIUS_FRACTIONS = 0.15, 0.25, 0.4, 0.55, 0.7, 0.85, 1.0  # of the truth's norm
-CROP = 50  # pixels a side: the paper's estimator is too slow to tune on the whole image
+CROP = 50  # pixels a side
 ALTGDMIN_TOLERANCES = 1e-1, 3e-2, 1e-2, 1e-3
 SAME_ERROR = 1.01
 
@@ -135,11 +135,11 @@ def pines_accuracy(bench):
         data = mn.sketch(truth, per_column, seed=bench.seed)
         found = measure(bench, case, "recover", partial(mn.recover, data), truth, 1).result
         rivals = {"centred AltGDmin at its best rank": (best_altgdmin(data, truth, True), 0.9)}
-        if side:
-            typical = np.linalg.norm(truth) / side
-            radii = typical * np.array([1.05, 1.1, 1.2, 1.3, 1.4])
-            best = best_convex(data, truth, "mixed", radii, max_time=4)
-            rivals["the mixed norm at its best radius"] = best, 0.8
+        radii = (
+            np.linalg.norm(truth) / np.sqrt(truth.shape[1]) * np.array([1.1, 1.2, 1.3, 1.4, 1.6])
+        )
+        best = best_convex(data, truth, "mixed", radii, max_time=6 if side else 20)
+        rivals["the mixed norm at its best radius"] = best, 0.8
         for rival, (error, goal) in rivals.items():
             name = f"recover, {case}: error over that of {rival}"
             ours = error_of(found, truth)
