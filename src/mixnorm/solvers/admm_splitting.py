@@ -15,6 +15,7 @@ from mixnorm.arrays import Array, row_norms
 
 _RELAXATION = 1.6
 _IMBALANCE = 3.0
+_EXACT_EVERY, _SPARE_VECTORS = 10, 4
 
 DiagonalStep: TypeAlias = Callable[[float, Array, Array], tuple[float, float]]
 """(tr W1, diag W2, scales^2) -> (how much to take off tr W1, the cap on diag W2 / scales^2)."""
@@ -29,14 +30,14 @@ class Splitting:
         self.targets = singular * np.einsum("jlk,jl->jk", u, y)  # A_j^T y_j along the axes
         side = self.rows + self.columns
         self.T, self.Z = np.zeros((side, side)), np.zeros((side, side))
-        self.factor = np.zeros((side, 0))
+        self.factor = self.leading = np.zeros((side, 0))
+        self.steps = 0
         self.scales = np.ones(self.columns)
         self.rho = 1.0
         self.tie_weight = 0.0  # of tr W2 in the objective
         self.matrix = np.zeros((self.rows, self.columns))
         self.nu = np.zeros(self.columns)  # multipliers of ||m_j||^2 <= alpha^2
         self.q = np.zeros(self.columns)  # multipliers of diag W2
-        self.imbalance = 1.0
 
     def step(self, diagonal_step: DiagonalStep) -> None:
         rows, squares = self.rows, self.scales**2
@@ -76,11 +77,22 @@ class Splitting:
         return centres * (ridge / shift) + (change[:, None, :] @ self.axes)[:, 0]
 
     def _positive_part(self, matrix: Array) -> Array:
-        """F such that F F^T is the projection on the PSD cone."""
-        if 0 < 8 * self.factor.shape[1] < len(matrix):
-            values, vectors = linalg.eigh(matrix, subset_by_value=(0, np.inf), check_finite=False)
+        """F such that F F^T is the projection on the PSD cone.
+
+        While that has low rank, most steps only refine the last eigenvectors in their Krylov
+        space. The certificate does not rest on the projection being exact.
+        """
+        self.steps += 1
+        is_thin = 0 < 8 * self.leading.shape[1] < len(matrix)
+        if is_thin and self.steps % _EXACT_EVERY:
+            image = matrix @ self.leading
+            basis = np.hstack([self.leading, image, matrix @ image])
+            basis = linalg.qr(basis, mode="economic", check_finite=False)[0]
+            values, vectors = np.linalg.eigh(basis.T @ matrix @ basis)
+            vectors = basis @ vectors
         else:
             values, vectors = np.linalg.eigh(matrix)
+        self.leading = vectors[:, -np.count_nonzero(values > 0) - _SPARE_VECTORS :]
         return vectors[:, values > 0] * np.sqrt(values[values > 0])
 
     def balance_residuals(self) -> None:

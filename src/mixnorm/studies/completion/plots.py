@@ -38,6 +38,9 @@ def draw_completion(trials: pd.DataFrame) -> Figure:
         for method, style in _STYLES.items():
             if (part["method"] == method).any():
                 draw_spread(top, part[part["method"] == method], "hidden", "error", method, **style)
+        # One wild trial of a rival must not flatten every curve.
+        worst = part.groupby(["method", "hidden"])["error"].median().max()
+        top.set_ylim(0.95 * part["error"].min(), 1.08 * worst)
         top.set_title(f"{name.replace('_', ' ')} ({part['rows'].max()} x {part['columns'].max()})")
         _draw_coverage(bottom, part[part["method"] == "recover"])
     axes[0].set_ylabel("RMSE on hidden cells\n(column standard deviations)")
