@@ -1,10 +1,12 @@
 """Sketches that stream or live on a Dask cluster. Clusters listen on loopback only."""
 
+import os
 import sys
 import tempfile
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import psutil
@@ -15,8 +17,10 @@ from mixnorm.solvers.sweeps import Request, SketchSweeps
 from mixnorm.studies.instances import low_rank, relative_error
 
 ROWS, PER_COLUMN, RANK, NOISE = 200, 20, 5, 0.1
-JOB_COLUMNS = 150_000  # about a minute on one worker
+JOB_COLUMNS = 450_000  # about a minute on one worker
 MILLION, MEMORY_CAP = 1_000_000, 4 * 10**9
+# As docs/scaling.md advises: Dask's own setting makes every rebuilt block fault its pages in anew.
+KEEP_FREED_MEMORY = {"MALLOC_MMAP_THRESHOLD_": "33554432", "MALLOC_TRIM_THRESHOLD_": "268435456"}
 CAPPED_COMMAND = (
     "import resource, sys; from mixnorm.cli import main; "
     f"resource.setrlimit(resource.RLIMIT_AS, ({MEMORY_CAP}, {MEMORY_CAP})); "
@@ -27,6 +31,7 @@ CAPPED_COMMAND = (
 @contextmanager
 def local_client(workers):
     with (
+        patch.dict(os.environ, KEEP_FREED_MEMORY),
         LocalCluster(
             n_workers=workers,
             threads_per_worker=1,
@@ -77,14 +82,14 @@ def cluster(bench):
         return solved, found
 
     alone, _ = time_both("one process", None)
-    one_pass(bench, data, None, "one process")
+    one_pass(bench, data.columns(0, JOB_COLUMNS // 3), None, "one process")
     with local_client(1) as client:
         one = time_both("1 Dask worker", client)
     with local_client(2) as client:
         two = time_both("2 Dask workers", client)
         few, many = (
             one_pass(bench, data.columns(0, columns), client, "2 Dask workers")
-            for columns in (JOB_COLUMNS // 100, JOB_COLUMNS)
+            for columns in (JOB_COLUMNS // 300, JOB_COLUMNS // 3)
         )
     speed_ups = [slow.seconds / fast.seconds for slow, fast in zip(one, two, strict=True)]
     remark = f"on a job of {one[0].seconds:.0f} s; recover gains {speed_ups[1]:.2f}"

@@ -48,6 +48,13 @@ def in_plain_passes(case, goal):
     case.bench.target(f"{case.feature}, {case.name}, in plain passes", ratio, at_most=goal)
 
 
+def in_steady_state(bench, case, method, call):
+    """The system takes some tenths of a second to spread new threads over idle cores."""
+    for _ in range(40):
+        call()
+    return bench.measure("one pass", case, method, call)
+
+
 def large_sketch(bench):
     rng = bench.rng("large sketch")
     truth = low_rank((1000, 1000), 5, rng)
@@ -59,12 +66,10 @@ def large_sketch(bench):
     seconds = {}
     for threads in (1, 2):
         with threadpool_limits(threads):
-            read = bench.measure(
-                "one pass", name, f"BLAS dot, {threads} thread", lambda: flat @ flat
-            )
             with case.data.running() as data:
                 call = partial(SketchSweeps(data).slope, request)
-                ours = bench.measure("one pass", name, f"column solves, {threads} thread", call)
+                ours = in_steady_state(bench, name, f"column solves, {threads} thread", call)
+            read = in_steady_state(bench, name, f"BLAS dot, {threads} thread", lambda: flat @ flat)
         seconds[threads] = np.array([ours.seconds, read.seconds])
     summed = bench.measure("one pass", name, "NumPy sum, 1 thread", flat.sum)
     remark = f"{seconds[1][0] / summed.seconds:.2f} against NumPy's sum"
