@@ -96,8 +96,7 @@ def cluster(bench):
     bench.target("solve, two Dask workers against one", speed_ups[0], at_least=1.6, remark=remark)
     difference = abs(two[0].result.objective / alone.result.objective - 1)
     bench.target("solve, objective on Dask against one process", difference, at_most=1e-3)
-    remark = "the rest is Dask's heartbeats, which grow with a pass's duration"
-    bench.target("bytes per pass for 100x the columns", many / few, at_most=1.25, remark=remark)
+    bench.target("bytes per pass for 100x the columns", many / few, at_most=1.25)
 
 
 def million_columns(bench, folder):
