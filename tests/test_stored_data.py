@@ -113,3 +113,25 @@ def test_a_full_disk_leaves_the_old_file_whole(tmp_path):
         raise OSError(errno.ENOSPC, "No space left on device")
     assert path.read_text() == "old"
     assert list(tmp_path.iterdir()) == [path]
+
+
+def table(rows, columns, share):
+    """(truth, entries) of a rank-2 table with a ripple for noise; no random stream is involved."""
+    i, j = np.indices((rows, columns))
+    truth = 3 + np.sin(i) * np.cos(j) + np.cos(2 * i) * np.sin(3 * j + 1)
+    seen = np.nonzero(np.sin(1e3 * (i * columns + j) ** 1.5) ** 2 < np.sin(np.pi * share / 2) ** 2)
+    values = (truth + 0.05 * np.sin(7.0 * i * j + i))[seen]
+    return truth, mn.Entries(*seen, values, truth.shape)
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "share"), [("covariance", (150, 8), 0.9), ("factors", (110, 270), 0.15)]
+)
+def test_table_recoveries_of_format_1_still_open_and_fill(name, shape, share):
+    """Each holds `recover` of this table."""
+    truth, data = table(*shape, share)
+    found = mn.Recovery.load(FIXTURES / f"recovery-{name}-v1.npz")
+    assert name in found.chosen
+    for estimate in (found, found.fill_rows(data)):
+        assert np.median(abs(estimate.matrix() - truth)) < 0.05
+        assert 0 < estimate.stderr([0], [0])[0] < 0.5
