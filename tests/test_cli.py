@@ -16,6 +16,7 @@ import openpyxl
 import pandas as pd
 import pytest
 import zarr
+from loopback import loopback_cluster
 
 import mixnorm as mn
 from mixnorm.cli import main, scheduler
@@ -354,17 +355,7 @@ def test_a_scheduler_that_does_not_answer_gives_one_line(matrix, refused, monkey
 
 
 def test_recover_runs_on_a_scheduler_with_a_checkpoint(matrix, run):
-    from distributed import LocalCluster
-
-    with LocalCluster(
-        n_workers=1,
-        threads_per_worker=1,
-        processes=False,
-        protocol="tcp://",
-        host="127.0.0.1",
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-    ) as cluster:
+    with loopback_cluster(1, processes=False) as cluster:
         address = cluster.scheduler_address
         run(f"recover whole.npz -o out.npy --scheduler {address} --checkpoint state.npz")
         assert cluster.scheduler.n_tasks > 0

@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from distributed import Client
+from loopback import loopback_cluster
 
 import mixnorm as mn
 from mixnorm.baselines import altgdmin
@@ -225,20 +227,8 @@ class TestManyColumns:
         np.testing.assert_array_equal(streamed.matrix(), found.matrix())
 
     def test_a_cluster_gives_the_same_matrix(self, case):
-        distributed = pytest.importorskip("distributed")
         _, data, found = case
-        with (
-            distributed.LocalCluster(
-                n_workers=2,
-                threads_per_worker=1,
-                processes=False,
-                protocol="tcp://",
-                host="127.0.0.1",
-                dashboard_address=None,
-                scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-            ) as cluster,
-            distributed.Client(cluster) as client,
-        ):
+        with loopback_cluster(2, processes=False) as cluster, Client(cluster) as client:
             assert error(mn.recover(data, client=client), found.matrix()) < 1e-5
 
     def test_compiled_loops_and_sampled_probes_give_the_same_matrix(self, case, monkeypatch):

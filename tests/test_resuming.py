@@ -7,7 +7,8 @@ import signal
 
 import numpy as np
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client
+from loopback import loopback_cluster
 
 import mixnorm as mn
 from mixnorm.measurements import cluster
@@ -45,14 +46,7 @@ def test_a_killed_solve_resumes_where_it_was(tmp_path, monkeypatch, norm, radius
 
 @pytest.fixture(scope="module")
 def client():
-    with (
-        LocalCluster(
-            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None,
-            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
-            silence_logs=50,
-        ) as local,
-        Client(local) as connected,
-    ):  # fmt: skip
+    with loopback_cluster(2, silence_logs=50) as local, Client(local) as connected:
         yield connected
 
 

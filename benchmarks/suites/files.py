@@ -17,6 +17,7 @@ from mixnorm.io import read_observed
 from mixnorm.io.blockwise import write_matrix
 from mixnorm.io.filling import write_filled
 from mixnorm.io.frames import write_frame
+from mixnorm.studies.instances import relative_error
 
 MIXNORM = [sys.executable, "-m", "mixnorm"]
 TRIPLES = 10_000_000
@@ -54,10 +55,6 @@ def labelled(matrix):
 
 def named(shape):
     return f"{shape[0]:,} x {shape[1]:,}"
-
-
-def relative_error(estimate, truth):
-    return np.linalg.norm(estimate - truth) / np.linalg.norm(truth)
 
 
 def start_up(bench, folder):

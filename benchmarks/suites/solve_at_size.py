@@ -7,11 +7,11 @@ from functools import partial
 from itertools import product
 
 import numpy as np
-from tensorly.datasets import load_indian_pines
 from threadpoolctl import threadpool_limits
 
 import mixnorm as mn
 from benchmarks.solve_cases import SNR_DB, Case, certified_seconds, unit_rows, warm_up
+from benchmarks.suites.recover_sketches import CROP, pines
 from mixnorm.norms.factored import BY_NAME
 from mixnorm.solvers.admm import solve_penalised
 from mixnorm.solvers.sweeps import Request, SketchSweeps
@@ -81,7 +81,7 @@ def large_sketch(bench):
 
 
 def indian_pines(bench):
-    truth = np.asarray(load_indian_pines().tensor)[:50, :50].reshape(-1, 200).T
+    truth = pines(CROP)
     truth = truth / np.sqrt(np.mean(np.sum(truth**2, axis=0)))
     data = draw_sketch(truth, 20, np.inf, bench.rng("pines"))
     for radius in (1.1, 1.3):

@@ -174,19 +174,6 @@ def fit_and_pull_back(rows: Array, vector: Array, y: Array, residual: Array, out
     np.matmul(residual, rows, out=out)
 
 
-def _add_outer(a: Array, b: Array, out: Array) -> None:
-    for row in range(len(a)):
-        weight = a[row]
-        for i in range(len(b)):
-            out[row, i] += weight * b[i]
-
-
-@primitive(_add_outer)
-def add_outer(a: Array, b: Array, out: Array) -> None:
-    """out += a b^T"""
-    out += a[:, None] * b
-
-
 def _cholesky(matrix: Array, shift: Array, out: Array) -> bool:
     size = matrix.shape[0]
     for a in range(size):
