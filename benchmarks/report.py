@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from mixnorm.storage import atomic_path
+from mixnorm.core.storage import atomic_path
 from mixnorm.studies.figures import headline, new_figure, save_figure
 
 RESULTS, PAGE = Path("results/benchmarks"), Path("docs/performance.md")

@@ -7,8 +7,8 @@ from loopback import loopback_cluster
 
 import mixnorm as mn
 from mixnorm.baselines import altgdmin
+from mixnorm.core.checkpoint import Checkpoint
 from mixnorm.estimators.sketched import probing, products, search
-from mixnorm.solvers.checkpoint import Checkpoint
 from mixnorm.studies.instances import (
     draw_dense,
     draw_sketch,

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import mixnorm as mn
+from mixnorm.core.storage import write_archive
 from mixnorm.estimators.recovery import Candidate, Unobserved
-from mixnorm.storage import write_archive
 
 FIRST_FORMAT = Path(__file__).parent / "fixtures" / "recovery-v1.npz"
 

@@ -11,8 +11,8 @@ from distributed import Client
 from loopback import loopback_cluster
 
 import mixnorm as mn
+from mixnorm.core.checkpoint import Checkpoint
 from mixnorm.measurements import cluster
-from mixnorm.solvers.checkpoint import Checkpoint
 from mixnorm.solvers.monitor import Monitor
 
 

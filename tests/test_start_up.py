@@ -5,7 +5,7 @@ import sys
 import numpy as np
 
 import mixnorm as mn
-from mixnorm.solvers import monitor
+from mixnorm.core import clock
 
 SMALL_SOLVE = """
 import sys, numpy as np, mixnorm as mn
@@ -28,7 +28,7 @@ def test_a_small_solve_loads_nothing_heavy_and_matches_the_compiled_kernels():
 
 
 def test_progress_is_shown_in_a_terminal_only(monkeypatch):
-    monkeypatch.setattr(monitor, "PROGRESS_DELAY_SECONDS", 0)
+    monkeypatch.setattr(clock, "PROGRESS_DELAY_SECONDS", 0)
     for is_terminal in (True, False):
         stream = io.StringIO()
         stream.isatty = lambda answer=is_terminal: answer

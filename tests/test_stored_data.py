@@ -6,8 +6,8 @@ import pytest
 import zarr
 
 import mixnorm as mn
+from mixnorm.core.storage import atomic_path, read_archive, write_archive
 from mixnorm.measurements import sketching
-from mixnorm.storage import atomic_path, read_archive, write_archive
 
 FIXTURES = Path(__file__).parent / "fixtures"
 MATRIX = np.outer(np.arange(1.0, 6), np.arange(-3.0, 6))

@@ -82,7 +82,7 @@ def test_a_row_from_another_group_joins_its_section():
 
 def test_a_step_depends_on_what_a_lazy_public_name_loads():
     files = " ".join(source_files("mixnorm.studies.sketching.trials"))
-    assert "estimators/solve.py" in files
+    assert "solvers/solve.py" in files
     assert "solvers/certificate.py" in files
     assert "figures.py" not in files
 

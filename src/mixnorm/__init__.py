@@ -17,8 +17,8 @@ _PUBLIC = {
         "SpectralNorm", "Nuclear", "KSupport", "OWL", "Schatten", "KyFan", "Frobenius"
     ),
     "solvers.fit": ("Fit", "Status", "ConvergenceWarning"),
-    "estimators.solve": ("solve",),
-    "estimators.selector": ("dantzig", "penalised"),
+    "solvers.solve": ("solve",),
+    "solvers.selector": ("dantzig", "penalised"),
     "estimators.recover": ("recover",),
     "estimators.recovery": ("Recovery",),
     "estimators.imputer": ("LowRankImputer",),

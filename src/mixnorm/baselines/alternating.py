@@ -14,10 +14,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
-from mixnorm.arrays import Array, positive, whole
 from mixnorm.baselines.estimate import Estimate
 from mixnorm.baselines.least_squares import stacked_mean
 from mixnorm.baselines.stacked import Stacked
+from mixnorm.core.arrays import Array, positive, whole
 from mixnorm.measurements import ColumnSketch
 
 EXACT_FIT = 1e-20  # a fraction of ||y||^2 that is rounding error

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.sparse.linalg import LinearOperator, lsqr
 
-from mixnorm.arrays import Array
 from mixnorm.baselines.stacked import Stacked
+from mixnorm.core.arrays import Array
 from mixnorm.measurements import ColumnSketch
 
 BLOCK_ENTRIES = 2**20  # bounds the work space of the batched solves

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mixnorm.arrays import Array, squared_norm
+from mixnorm.core.arrays import Array, squared_norm
 
 _PENALTIES = 0.6 ** np.arange(1, 17)  # as shares of the least penalty that gives 0
 _HELD_OUT = 0.15

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Self
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 from mixnorm.measurements import ColumnSketch
 
 

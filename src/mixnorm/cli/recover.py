@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from mixnorm.arrays import Array
 from mixnorm.cli.conclusion import conclude
 from mixnorm.cli.console import Console
 from mixnorm.cli.scheduler import connected
 from mixnorm.cli.sketch import covered_columns
+from mixnorm.core.arrays import Array
 from mixnorm.estimators.recover import recover
 from mixnorm.io.blockwise import Columns, require_room, write_matrix
 from mixnorm.io.destinations import check_destinations, require_npz

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import norm
 
-from mixnorm.arrays import Array, squared_norm
+from mixnorm.core.arrays import Array, squared_norm
 from mixnorm.estimators.recovery import Candidate, Recovery, Unobserved
 from mixnorm.estimators.shrinkage.basis import best_basis
 from mixnorm.estimators.shrinkage.remainder import RIDGES, Remainder, as_factors

@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
-from mixnorm.arrays import positive, whole
+from mixnorm.core.arrays import positive, whole
+from mixnorm.core.storage import PathLike
 from mixnorm.estimators.recovery import Recovery
 from mixnorm.measurements import ColumnSketch, DenseMeasurements, Entries, Measurements
-from mixnorm.storage import PathLike
 
 
 def recover(

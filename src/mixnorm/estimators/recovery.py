@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from mixnorm.arrays import Array, index_array
-from mixnorm.storage import PathLike, read_archive, write_archive
+from mixnorm.core.arrays import Array, index_array
+from mixnorm.core.storage import PathLike, read_archive, write_archive
 
 if TYPE_CHECKING:
     from mixnorm.measurements import Entries, Measurements

@@ -10,10 +10,10 @@ from typing import IO
 
 import numpy as np
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
+from mixnorm.core.storage import atomic_path
 from mixnorm.io import limits
 from mixnorm.io.formats import Format, output_format
-from mixnorm.storage import atomic_path
 
 Columns = Callable[[int, int], Array]  # (start, stop) -> matrix[:, start:stop]
 BLOCK_CELLS = 1 << 22

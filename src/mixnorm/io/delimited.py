@@ -15,12 +15,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from mixnorm.core.storage import atomic_path
 from mixnorm.io import limits
 from mixnorm.io.cells import Cells, Indices, as_text, whole_array
 from mixnorm.io.formats import compression
 from mixnorm.io.messages import counted, parsing
 from mixnorm.io.sheet import Dialect, Sheet
-from mixnorm.storage import atomic_path
 
 # In order of preference: a comma is also a decimal mark, and turns up in text.
 SEPARATORS = {"\t": "tabs", "::": "'::'", ";": "semicolons", "|": "bars", ",": "commas"}

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 from mixnorm.io.blockwise import write_matrix
 from mixnorm.io.cells import Indices, Mask, as_text, flatten, whole_array
 from mixnorm.io.delimited import escaped, joined, with_uneven_lines, write_text

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 from mixnorm.io.cells import to_numpy
 from mixnorm.io.delimited import escaped, joined, joined_columns, write_text
 from mixnorm.io.formats import Format, output_format, suffix

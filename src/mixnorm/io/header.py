@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 from mixnorm.io.cells import Indices, flatten, take_rows
 from mixnorm.io.numerals import Kind, Kinds, Numerals, is_whole, mostly_numeric
 from mixnorm.io.sheet import Sheet

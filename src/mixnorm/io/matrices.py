@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
+from mixnorm.core.storage import HEADER
 from mixnorm.io import limits
 from mixnorm.io.formats import Format, input_format
 from mixnorm.io.matrix_market import read_matrix_market
 from mixnorm.io.messages import listing, parsing
-from mixnorm.storage import HEADER
 
 _NUMERIC_CLASSES = re.compile(r"double|single|u?int\d+|logical|sparse")  # as MATLAB names them
 

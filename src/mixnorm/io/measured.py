@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from mixnorm.core.storage import HEADER
 from mixnorm.io.formats import Format, input_format
 from mixnorm.io.matrices import load_variable, require_real, variable_shapes
 from mixnorm.io.messages import listing
 from mixnorm.measurements import ColumnSketch, DenseMeasurements, Measurements, load_sketch
-from mixnorm.storage import HEADER
 
 SKETCH_AXES = ("column", "measurement", "row")
 DENSE_AXES = ("measurement", "row", "column")

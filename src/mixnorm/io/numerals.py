@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 from mixnorm.io.cells import Cells, as_text, flatten, matches, to_numpy, whole_array
 
 Kinds = NDArray[np.uint8]

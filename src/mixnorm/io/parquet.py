@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from mixnorm.core.storage import atomic_path
 from mixnorm.io import limits
 from mixnorm.io.messages import parsing
 from mixnorm.io.numerals import Numerals
 from mixnorm.io.options import ReadOptions
 from mixnorm.io.table import Table
-from mixnorm.storage import atomic_path
 
 
 def read_parquet(path: Path, options: ReadOptions) -> Table:

@@ -9,10 +9,10 @@ from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from mixnorm.core.storage import atomic_path
 from mixnorm.io.charts import Axis, line_chart
 from mixnorm.io.messages import LISTED
 from mixnorm.io.summary import Summary
-from mixnorm.storage import atomic_path
 
 if TYPE_CHECKING:
     from mixnorm.estimators.recovery import Recovery

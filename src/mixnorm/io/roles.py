@@ -6,7 +6,7 @@ import re
 
 import numpy as np
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 from mixnorm.io.cells import as_text, matches
 from mixnorm.io.framing import SUMMARY_NAMES
 from mixnorm.io.numerals import is_whole

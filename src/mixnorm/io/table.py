@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 from mixnorm.io.cells import Indices, as_text, take_rows
 from mixnorm.io.messages import listing, quoted
 from mixnorm.io.numerals import Kind, Kinds, Numerals

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 from mixnorm.io.cells import Indices
 from mixnorm.io.filling import distinct_names
 from mixnorm.io.formats import suffix

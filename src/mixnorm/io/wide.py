@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 from mixnorm.io.cells import as_text, matches, whole_array
 from mixnorm.io.messages import listing
 from mixnorm.io.numerals import Kind, Kinds, mostly_numeric

@@ -14,12 +14,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
+from mixnorm.core.storage import atomic_path
 from mixnorm.io import limits
 from mixnorm.io.cells import Indices, Mask
 from mixnorm.io.messages import listing, parsing, quoted
 from mixnorm.io.sheet import UNCALCULATED, Sheet
-from mixnorm.storage import atomic_path
 
 _KIND = "an Excel workbook (one with a password cannot be read)"
 

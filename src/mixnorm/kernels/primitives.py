@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dpotrs
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 from mixnorm.kernels import kernel, primitive
 
 Four: TypeAlias = tuple[Any, Any, Any, Any]

@@ -1,5 +1,6 @@
 """The interface through which solvers see any kind of measurement."""
 
+import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,8 +8,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from mixnorm.arrays import Array
-from mixnorm.threads import own_threads
+from mixnorm.core.arrays import Array
+from mixnorm.core.threads import own_threads
 
 
 class Measurements(ABC):
@@ -57,6 +58,12 @@ class Measurements(ABC):
     @abstractmethod
     def subset(self, keep: Array) -> Self:
         """The measurements at which the boolean vector `keep` is true."""
+
+    def fingerprint(self) -> str:
+        """A digest of y, not of A: reading A would cost a pass, and y changes whenever A does."""
+        digest = hashlib.sha256(repr((type(self).__name__, self.shape)).encode())
+        digest.update(np.ascontiguousarray(self.values).data)
+        return digest.hexdigest()
 
     def split(self, fraction: float, seed: int = 0) -> tuple[Self, Self]:
         """(training, held out), with about `fraction` of the measurements held out at random."""

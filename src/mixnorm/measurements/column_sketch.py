@@ -1,6 +1,7 @@
 """A few projections of each column, visited block by block."""
 
 import copy
+import hashlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,15 +10,15 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from mixnorm.arrays import Array, as_real, first_non_finite, positive, require_finite
+from mixnorm.core.arrays import Array, as_real, first_non_finite, positive, require_finite
+from mixnorm.core.storage import PathLike
+from mixnorm.core.threads import own_threads, parallel_map
 from mixnorm.kernels import choose, kernel
 from mixnorm.kernels.primitives import apply, combine
 from mixnorm.measurements.base import Measurements
 from mixnorm.measurements.blocks import add_up, stack_up
 from mixnorm.measurements.cluster import Cluster
 from mixnorm.measurements.projections import DEFAULT_MEMORY, GivenProjections, SeededProjections
-from mixnorm.storage import PathLike
-from mixnorm.threads import own_threads, parallel_map
 
 BLOCK_ELEMENTS = 1 << 21
 """Entries of A in a block: enough to hide Python's cost per block, few enough to stay in cache."""
@@ -131,6 +132,9 @@ class ColumnSketch(Measurements):
     def subset(self, keep: Array) -> Self:
         mask = self._padded(keep)
         return self._changed(y=self.y * mask, mask=mask)
+
+    def fingerprint(self) -> str:
+        return super().fingerprint() + hashlib.sha256(self.mask.data).hexdigest()
 
     def columns(self, start: int, stop: int) -> Self:
         """The sketch of M[:, start:stop]."""

@@ -5,12 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from mixnorm.arrays import Array, real_array
+from mixnorm.core.arrays import Array, real_array
+from mixnorm.core.threads import parallel_map
 from mixnorm.kernels import choose
 from mixnorm.kernels.primitives import fit_and_pull_back
 from mixnorm.measurements.base import Measurements
 from mixnorm.measurements.blocks import add_up
-from mixnorm.threads import parallel_map
 
 _ELEMENTS_PER_JOB = 1 << 21
 _ELEMENTS_PER_COLUMN = 10_000  # NumPy reads this many twice in the time of one interpreted column

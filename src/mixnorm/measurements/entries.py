@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from mixnorm.arrays import Array, index_array, real_array, whole
+from mixnorm.core.arrays import Array, index_array, real_array, whole
 from mixnorm.kernels import choose
 from mixnorm.kernels.primitives import paired_dots
 from mixnorm.measurements.base import Measurements

@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 from mixnorm.kernels import choose
 from mixnorm.kernels.primitives import look_up
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from mixnorm.arrays import Array, as_real, first_non_finite, positive, whole
+from mixnorm.core.arrays import Array, as_real, first_non_finite, positive, whole
+from mixnorm.core.storage import PathLike, read_archive, write_archive
 from mixnorm.measurements.column_sketch import ColumnSketch, SketchBlock, project_block
 from mixnorm.measurements.projections import GENERATOR, NOISE_STREAM, SeededProjections, normal_rows
-from mixnorm.storage import PathLike, read_archive, write_archive
 
 FORMAT_VERSION = 1
 MAX_COLUMN_PROJECTIONS = 250_000_000

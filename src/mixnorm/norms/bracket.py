@@ -11,8 +11,8 @@ from itertools import islice
 
 import numpy as np
 
-from mixnorm.arrays import Array, row_norms, triangular_factor
-from mixnorm.lbfgs import descend
+from mixnorm.core.arrays import Array, row_norms, triangular_factor
+from mixnorm.core.lbfgs import descend
 
 _ROUNDS = 300
 _QUASI_NEWTON_STEPS = 40

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from mixnorm.arrays import Array, real_array, row_norms, triangular_factor
+from mixnorm.core.arrays import Array, real_array, row_norms, triangular_factor
 from mixnorm.norms.bracket import Bracket, bracket
 
 ACCURACY = 1e-6

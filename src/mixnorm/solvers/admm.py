@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from mixnorm.arrays import Array, positive, row_norms, squared_norm
+from mixnorm.core.arrays import Array, positive, row_norms, squared_norm
 from mixnorm.measurements import ColumnSketch, Measurements
 from mixnorm.norms.factored import MIXED
 from mixnorm.solvers.admm_splitting import Splitting

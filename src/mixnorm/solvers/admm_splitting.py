@@ -11,7 +11,7 @@ from typing import TypeAlias
 import numpy as np
 from scipy import linalg
 
-from mixnorm.arrays import Array, row_norms
+from mixnorm.core.arrays import Array, row_norms
 
 _RELAXATION = 1.6
 _IMBALANCE = 3.0

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 
 _LARGEST_NUDGE = 0.5
 _LEAST_SLACK_STIFFNESS = 0.03  # as a share of the multiplier

@@ -17,7 +17,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from mixnorm.arrays import Array, squared_norm
+from mixnorm.core.arrays import Array, squared_norm
 from mixnorm.solvers.program import Program
 from mixnorm.solvers.spectrum import Residual, top_spectrum
 

@@ -11,7 +11,7 @@ Newton's method finds from the previous pass's values.
 
 import numpy as np
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 from mixnorm.kernels import kernel
 from mixnorm.kernels.primitives import (
     apply,

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 from mixnorm.measurements import Entries
 from mixnorm.norms.factored import FactoredNorm, column_blocks
 from mixnorm.solvers.spectrum import Residual

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 from mixnorm.solvers.factorisation import FIRST_RANK, Audit, resolution
 from mixnorm.solvers.program import Program
 from mixnorm.solvers.spectrum import top_spectrum

@@ -6,12 +6,12 @@ and breaks ties towards low rank, and it is lowered whenever it is what holds th
 
 import numpy as np
 
-from mixnorm.arrays import Array
-from mixnorm.lbfgs import MEMORY, descend
+from mixnorm.core.arrays import Array
+from mixnorm.core.checkpoint import Checkpoint
+from mixnorm.core.lbfgs import MEMORY, descend
 from mixnorm.measurements import ColumnSketch
 from mixnorm.measurements.entries import CompactEntries
 from mixnorm.norms.factored import MIXED
-from mixnorm.solvers.checkpoint import Checkpoint
 from mixnorm.solvers.eliminated import Eliminated
 from mixnorm.solvers.factorisation import Audit, Factorisation
 from mixnorm.solvers.joint import Joint

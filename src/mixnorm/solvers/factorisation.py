@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 from mixnorm.solvers.certificate import lower_bound
 from mixnorm.solvers.spectrum import Operator
 

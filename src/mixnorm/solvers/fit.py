@@ -6,9 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
+from mixnorm.core.storage import PathLike, read_archive, write_archive
 from mixnorm.measurements import product_entries
-from mixnorm.storage import PathLike, read_archive, write_archive
 
 FORMAT_VERSION = 1
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from mixnorm.arrays import Array, squared_norm
+from mixnorm.core.arrays import Array, squared_norm
 from mixnorm.solvers.balls import Side
 from mixnorm.solvers.companion_penalty import CompanionPenalty, EntryPenalty
 from mixnorm.solvers.factorisation import FIRST_RANK, Audit

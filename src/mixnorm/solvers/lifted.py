@@ -3,7 +3,7 @@
 import numpy as np
 import psutil
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 from mixnorm.solvers.program import Program
 
 MAX_SIDE = 5_000

@@ -2,18 +2,15 @@
 
 import inspect
 import math
-import sys
-import time
 import warnings
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
-from mixnorm.arrays import Array, positive, whole
+from mixnorm.core.arrays import Array, positive, whole
+from mixnorm.core.clock import Clock
 from mixnorm.solvers.fit import ConvergenceWarning, Fit, Status
-
-PROGRESS_DELAY_SECONDS = 2.0
 
 _REMEDY = {
     Status.TIME_LIMIT: "raise max_time or tol",
@@ -22,7 +19,7 @@ _REMEDY = {
 }
 
 
-class Monitor:
+class Monitor(Clock):
     """Used as `with Monitor(...) as monitor`: count `iterations`, `record` gaps, `finish`."""
 
     def __init__(
@@ -33,51 +30,25 @@ class Monitor:
         label: str = "solve",
     ) -> None:
         self.tol = positive("tol", tol)
-        self.max_time = math.inf if max_time is None else positive("max_time", max_time, True)
+        super().__init__(max_time, label)
         self.max_iterations = (
             math.inf if max_iterations is None else whole("max_iterations", max_iterations, 0)
         )
-        self.label = label
         self.iterations = 0
         self.passes = 0
         self.history: list[tuple[float, float]] = []
-        self._started = time.perf_counter()
-        self._bar: Any = None
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        if self._bar is not None:
-            self._bar.close()
-
-    @property
-    def elapsed(self) -> float:
-        return time.perf_counter() - self._started
 
     def limit(self) -> Status | None:
         """The limit that has been reached, if any."""
         if self.iterations >= self.max_iterations:
             return Status.ITERATION_LIMIT
-        return Status.TIME_LIMIT if self.elapsed >= self.max_time else None
+        return Status.TIME_LIMIT if self.expired else None
 
     def record(self, gap: float) -> None:
         self.history.append((self.elapsed, gap))
         # Gaps fall geometrically, so the share of the digits gained is an honest measure.
         digits = math.log(min(max(gap, self.tol), 1.0)) / math.log(min(self.tol, 0.5))
         self.show(digits, f"gap {gap:.1e}, goal {self.tol:g}")
-
-    def show(self, fraction: float, text: str) -> None:
-        """Update the progress bar, which appears on long runs in a terminal only."""
-        if self._bar is None:
-            if self.elapsed < PROGRESS_DELAY_SECONDS or not (sys.stderr and sys.stderr.isatty()):
-                return
-            from tqdm import tqdm
-
-            layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
-            self._bar = tqdm(total=1.0, desc=self.label, bar_format=layout, leave=False)
-        self._bar.n = min(max(fraction, 0.0), 1.0)
-        self._bar.set_postfix_str(text)
 
     def finish(
         self,

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.linalg import norm as stable_norm
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 from mixnorm.measurements import Entries, Measurements
 from mixnorm.measurements.entries import CompactEntries
 from mixnorm.norms.factored import FactoredNorm, side_sizes

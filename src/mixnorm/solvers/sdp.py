@@ -12,7 +12,7 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from mixnorm.arrays import Array, squared_norm
+from mixnorm.core.arrays import Array, squared_norm
 from mixnorm.measurements import ColumnSketch, DenseMeasurements, Measurements
 from mixnorm.solvers.certificate import bound_from_multipliers
 from mixnorm.solvers.lifted import feasible_factors, radius_surplus, refuse_if_too_large

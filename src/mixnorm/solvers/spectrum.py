@@ -11,7 +11,7 @@ from typing import Any, Protocol
 import numpy as np
 from scipy import linalg, sparse
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 
 _DIRECT_SIDE = 256  # up to here a full eigendecomposition is the fastest way
 _GUARDS = 6  # random vectors beside the wanted ones; a missed eigenvalue would capture them

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
+from mixnorm.core.threads import parallel_map
 from mixnorm.kernels import choose
 from mixnorm.measurements import ColumnSketch, SketchBlock
 from mixnorm.measurements.entries import CompactEntries
 from mixnorm.solvers import column_kernel as column
 from mixnorm.solvers.spectrum import GramSum, Operator, Residual
-from mixnorm.threads import parallel_map
 
 _ENTRIES_PER_JOB = 30_000
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from mixnorm.arrays import Array, squared_norm
+from mixnorm.core.arrays import Array, squared_norm
 from mixnorm.solvers.factorisation import Audit, resolution
 from mixnorm.solvers.joint import Joint
 from mixnorm.solvers.program import Program

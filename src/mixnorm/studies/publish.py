@@ -4,7 +4,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from mixnorm.storage import atomic_path
+from mixnorm.core.storage import atomic_path
 
 
 def publish(results: Path, tree: Path, files: list[Path]) -> None:

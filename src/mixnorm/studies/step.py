@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
+from mixnorm.core.storage import atomic_path
 from mixnorm.kernels import prefer_compiled
-from mixnorm.storage import atomic_path
 from mixnorm.studies.seeds import Seeds
 from mixnorm.studies.tables import read_table, write_table
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from mixnorm.storage import atomic_path
+from mixnorm.core.storage import atomic_path
 
 Row = dict[str, Any]
 

@@ -1,6 +1,6 @@
 """Checks of the parameters that the bounds share."""
 
-from mixnorm.arrays import positive, whole
+from mixnorm.core.arrays import positive, whole
 
 LARGEST_ARRAY = 10**8
 

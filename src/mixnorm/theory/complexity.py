@@ -5,7 +5,7 @@ from math import sqrt
 
 import numpy as np
 
-from mixnorm.arrays import Array, positive, real_array, whole
+from mixnorm.core.arrays import Array, positive, real_array, whole
 from mixnorm.measurements import Measurements
 from mixnorm.theory.arguments import check_room
 from mixnorm.theory.models import MODELS, model_of

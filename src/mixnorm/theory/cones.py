@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mixnorm.arrays import Array, real_array
+from mixnorm.core.arrays import Array, real_array
 from mixnorm.norms.spectral import SpectralNorm
 
 __all__ = ["ErrorCone"]

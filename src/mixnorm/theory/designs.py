@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 from mixnorm.theory.arguments import check_counts, check_room
 
 __all__ = ["DESIGNS", "random_design"]

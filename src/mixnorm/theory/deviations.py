@@ -7,7 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 from mixnorm.measurements import ColumnSketch, DenseMeasurements, Entries
 from mixnorm.theory.arguments import check_room
 

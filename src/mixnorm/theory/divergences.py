@@ -5,7 +5,7 @@ from math import log
 import numpy as np
 from scipy.spatial.distance import pdist
 
-from mixnorm.arrays import Array, real_array
+from mixnorm.core.arrays import Array, real_array
 from mixnorm.measurements import Measurements
 from mixnorm.theory.arguments import check_counts, check_nonnegative, check_positive
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mixnorm.arrays import Array, positive, whole
+from mixnorm.core.arrays import Array, positive, whole
 from mixnorm.measurements import Measurements
 from mixnorm.theory.arguments import check_room
 from mixnorm.theory.deviations import DenseDeviation, Deviation, EntriesDeviation, SketchDeviation

@@ -9,7 +9,7 @@ from math import prod, sqrt
 
 import numpy as np
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 from mixnorm.measurements import ColumnSketch, DenseMeasurements, Entries, Measurements
 
 __all__ = ["MODELS", "Model", "model_of"]

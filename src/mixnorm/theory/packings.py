@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from mixnorm.arrays import Array, positive, whole
+from mixnorm.core.arrays import Array, positive, whole
 
 __all__ = ["packing", "packing_size"]
 

@@ -5,7 +5,7 @@ from itertools import product
 import numpy as np
 from scipy.optimize import linprog
 
-from mixnorm.arrays import Array, real_array
+from mixnorm.core.arrays import Array, real_array
 
 __all__ = ["projective_max_norm", "projective_mixed_norm"]
 

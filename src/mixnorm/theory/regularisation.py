@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mixnorm.arrays import Array, positive, whole
+from mixnorm.core.arrays import Array, positive, whole
 from mixnorm.measurements import Measurements
 from mixnorm.norms.spectral import SpectralNorm
 

@@ -11,7 +11,7 @@ from math import inf, sqrt
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mixnorm.arrays import Array, squared_norm
+from mixnorm.core.arrays import Array, squared_norm
 from mixnorm.measurements import Measurements
 from mixnorm.norms.spectral import KSupport, Schatten, SpectralNorm
 from mixnorm.norms.spectral.ordered import OrderedNorm

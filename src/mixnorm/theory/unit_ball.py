@@ -5,7 +5,7 @@ from math import sqrt
 
 import numpy as np
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 from mixnorm.theory.models import Model
 
 __all__ = ["Bracket"]

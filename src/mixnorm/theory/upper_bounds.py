@@ -9,7 +9,7 @@ A function named `..._rate` omits an absolute constant that the paper does not g
 
 from math import log, pi, sqrt
 
-from mixnorm.arrays import whole
+from mixnorm.core.arrays import whole
 from mixnorm.theory.arguments import (
     check_counts,
     check_nonnegative,

@@ -6,7 +6,7 @@ from math import pi, sqrt
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mixnorm.arrays import Array, whole
+from mixnorm.core.arrays import Array, whole
 from mixnorm.norms.spectral import SpectralNorm
 from mixnorm.theory.arguments import check_counts, check_room
 from mixnorm.theory.complexity import MonteCarlo

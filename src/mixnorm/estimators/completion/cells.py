@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 from mixnorm.measurements import Entries
 
 LARGE = 200_000

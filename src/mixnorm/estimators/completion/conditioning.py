@@ -8,7 +8,7 @@ than a LAPACK call per matrix.
 
 import numpy as np
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 from mixnorm.kernels import primitive
 
 _LEAST_PIVOT = 1e-14  # of the diagonal entry

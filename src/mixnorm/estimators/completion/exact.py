@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 from mixnorm.estimators.completion.cells import Cells
 from mixnorm.estimators.completion.covariance import LEAST_NOISE, Covariance, Gaussian
 from mixnorm.estimators.completion.holes import Holes

@@ -11,13 +11,13 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
+from mixnorm.core.threads import own_threads
 from mixnorm.estimators.completion.cells import Cells
 from mixnorm.estimators.completion.model import Lines
 from mixnorm.estimators.completion.passes import cell_products, residual_pass
 from mixnorm.estimators.completion.side import OFFSETS, Side
 from mixnorm.solvers.monitor import Monitor
-from mixnorm.threads import own_threads
 
 RANK_LIMITS = (14, 30, 62, 126)  # with the two offsets, each fills whole vector registers
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 from mixnorm.estimators.completion.cells import distinct_cells
 from mixnorm.estimators.completion.covariance import Gaussian
 from mixnorm.estimators.completion.factors import Factors

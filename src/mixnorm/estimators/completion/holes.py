@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 from mixnorm.estimators.completion.cells import Cells
 from mixnorm.estimators.completion.conditioning import condition_batch
 from mixnorm.kernels import choose

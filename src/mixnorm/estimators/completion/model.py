@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 from mixnorm.estimators.completion.cells import Cells
 from mixnorm.solvers.monitor import Monitor
 

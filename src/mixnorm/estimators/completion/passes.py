@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
+from mixnorm.core.threads import parallel_map
 from mixnorm.estimators.completion.cells import Cells, chunks
 from mixnorm.kernels import choose, primitive
-from mixnorm.threads import parallel_map
 
 _COMPILED_FROM = 20_000  # cells; a whole search on fewer ends before Numba would have loaded
 _LEAST_PIECE = 200_000  # cells worth a thread

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 from mixnorm.estimators.completion.cells import Cells
 from mixnorm.estimators.completion.model import Lines
 

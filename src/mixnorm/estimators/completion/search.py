@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 from mixnorm.estimators.completion.cells import LARGE, Cells, Fold, distinct_cells, draw_folds
 from mixnorm.estimators.completion.covariance import Covariance
 from mixnorm.estimators.completion.exact import find_exact

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 from mixnorm.estimators.completion.cells import Cells
 from mixnorm.estimators.completion.passes import residual_pass, sum_pass
 

@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 from mixnorm.estimators.completion.cells import Cells, chunks
 from mixnorm.estimators.completion.units import DENSE, Units
 

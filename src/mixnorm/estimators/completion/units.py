@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 from mixnorm.estimators.completion.cells import LARGE, Cells, chunks, column_moments
 
 DENSE = 0.2

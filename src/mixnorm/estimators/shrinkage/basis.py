@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 
 FAINT = 0.02  # a factor whose mean holds less than this share of its second moment is dropped
 

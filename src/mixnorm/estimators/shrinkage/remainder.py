@@ -7,7 +7,7 @@ rank, from as many exact measurements as there are unknowns.
 
 import numpy as np
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 
 RIDGES = np.concatenate([np.geomspace(8, 1 / 32, 9), np.geomspace(1e-2, 1e-10, 9)])
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mixnorm.arrays import Array, squared_norm
+from mixnorm.core.arrays import Array, squared_norm
 
 # In standard errors. Folds share their training data, which widens the null by about a quarter.
 CONVINCING, MERITED, DOUBTLESS = 3.0, 2.0, 5.0

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 from mixnorm.estimators.recovery import Candidate
 from mixnorm.estimators.shrinkage.remainder import RIDGES
 from mixnorm.estimators.shrinkage.score import ROUNDING, Score

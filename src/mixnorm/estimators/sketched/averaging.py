@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 from mixnorm.estimators.recovery import Candidate, Recovery
 from mixnorm.estimators.shrinkage.remainder import as_factors
 from mixnorm.estimators.shrinkage.score import Score

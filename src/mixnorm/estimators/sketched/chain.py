@@ -12,7 +12,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from mixnorm.arrays import Array, squared_norm
+from mixnorm.core.arrays import Array, squared_norm
 from mixnorm.measurements import ColumnSketch
 
 # The prior means of (common, own, remainder). The data can hardly tell whether a large column is

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg.lapack import dpotrf
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 from mixnorm.measurements import ColumnSketch, SketchBlock
 from mixnorm.measurements.projections import SeededProjections
 

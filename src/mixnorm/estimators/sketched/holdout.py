@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 
 ENOUGH_HELD_OUT = 4000
 FOLDS = 10, 50  # fewest and most

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 
 SHARED_UNITS = 1.5  # the largest variance of the columns' log energies that allows a common mean
 SPREADS = 1e-3, 100.0  # least and most

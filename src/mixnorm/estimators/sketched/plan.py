@@ -7,7 +7,9 @@ import numpy as np
 from scipy.linalg import norm
 from scipy.special import polygamma
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
+from mixnorm.core.checkpoint import Checkpoint
+from mixnorm.core.storage import PathLike
 from mixnorm.estimators.recovery import Recovery
 from mixnorm.estimators.shrinkage.score import Score
 from mixnorm.estimators.shrinkage.verdict import decide
@@ -23,9 +25,7 @@ from mixnorm.estimators.sketched.readout import (
 )
 from mixnorm.estimators.sketched.search import Progress, Search
 from mixnorm.measurements import ColumnSketch
-from mixnorm.solvers.checkpoint import Checkpoint
 from mixnorm.solvers.monitor import Monitor
-from mixnorm.storage import PathLike
 
 PILOT_ENTRIES = 1 << 25  # of A
 PILOT_RUNS = 100  # of neighbouring columns, spread evenly over the sketch

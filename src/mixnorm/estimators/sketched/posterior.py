@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import wrightomega
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 from mixnorm.estimators.sketched.holdout import Holdout
 from mixnorm.estimators.sketched.model import Model
 from mixnorm.estimators.sketched.products import inverses, project

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mixnorm.arrays import Array, row_norms
+from mixnorm.core.arrays import Array, row_norms
 from mixnorm.estimators.shrinkage.score import Score
 from mixnorm.estimators.sketched.geometry import Geometry
 from mixnorm.estimators.sketched.holdout import Holdout

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 from mixnorm.kernels import choose, kernel, primitive
 from mixnorm.kernels.primitives import combine, inner
 from mixnorm.measurements import SketchBlock

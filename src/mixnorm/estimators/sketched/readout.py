@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 from mixnorm.estimators.recovery import Unobserved
 from mixnorm.estimators.shrinkage.remainder import RIDGES, Remainder, as_factors
 from mixnorm.estimators.sketched.geometry import Geometry

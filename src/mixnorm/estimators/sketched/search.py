@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
+from mixnorm.core.checkpoint import Checkpoint
 from mixnorm.estimators.recovery import Candidate
 from mixnorm.estimators.shrinkage.score import Score
 from mixnorm.estimators.sketched.geometry import Geometry
@@ -11,7 +12,6 @@ from mixnorm.estimators.sketched.model import Model
 from mixnorm.estimators.sketched.probing import Probe, probe
 from mixnorm.estimators.sketched.training import train
 from mixnorm.measurements import ColumnSketch
-from mixnorm.solvers.checkpoint import Checkpoint
 from mixnorm.solvers.monitor import Monitor
 
 THOROUGH_ENTRIES = 2e6  # of A; below this a pass is so cheap that hundreds go unnoticed

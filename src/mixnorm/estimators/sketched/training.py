@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 from mixnorm.estimators.shrinkage.basis import best_basis
 from mixnorm.estimators.sketched.geometry import Geometry
 from mixnorm.estimators.sketched.holdout import Holdout

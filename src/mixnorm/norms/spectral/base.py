@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mixnorm.arrays import Array, positive, real_array
+from mixnorm.core.arrays import Array, positive, real_array
 
 
 class SpectralNorm(ABC):

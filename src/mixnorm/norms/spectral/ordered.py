@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mixnorm.arrays import Array, real_array, whole
+from mixnorm.core.arrays import Array, real_array, whole
 from mixnorm.norms.spectral.base import SpectralNorm
 
 

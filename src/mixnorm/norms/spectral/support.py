@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mixnorm.arrays import Array, whole
+from mixnorm.core.arrays import Array, whole
 from mixnorm.norms.spectral.base import SpectralNorm
 
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 
 MEMORY = 8
 _MAX_STORED = 1 << 26

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from mixnorm.arrays import Array, squared_norm
+from mixnorm.core.arrays import Array, squared_norm
 from mixnorm.measurements import ColumnSketch, DenseMeasurements, Measurements
 from mixnorm.solvers.spectral.eigenbasis import Eigenbasis, eigenbasis
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mixnorm.arrays import Array, squared_norm
+from mixnorm.core.arrays import Array, squared_norm
 from mixnorm.solvers.fit import Fit
 from mixnorm.solvers.monitor import Monitor
 from mixnorm.solvers.spectral import methods

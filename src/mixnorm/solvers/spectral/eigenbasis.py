@@ -6,7 +6,7 @@ from functools import singledispatch
 
 import numpy as np
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 from mixnorm.measurements import ColumnSketch, Entries, Measurements
 from mixnorm.measurements.column_sketch import SketchBlock
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 from mixnorm.norms.spectral import SpectralNorm
 from mixnorm.solvers.spectral.programs import Program, Selector
 

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from mixnorm.arrays import Array, squared_norm
+from mixnorm.core.arrays import Array, squared_norm
 from mixnorm.norms.spectral import SpectralNorm
 from mixnorm.solvers.spectral.design import Design
 

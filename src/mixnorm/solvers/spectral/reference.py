@@ -9,7 +9,7 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 from mixnorm.measurements import Measurements
 from mixnorm.norms.spectral import KSupport, Schatten, SpectralNorm
 from mixnorm.norms.spectral.ordered import OrderedNorm

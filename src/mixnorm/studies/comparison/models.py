@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from numpy.random import Generator
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 from mixnorm.studies.comparison.rivals import best_scores
 from mixnorm.studies.instances import (
     draw_sketch,

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 import mixnorm as mn
-from mixnorm.arrays import Array
 from mixnorm.baselines import altgdmin
+from mixnorm.core.arrays import Array
 from mixnorm.studies.instances import largest_column, relative_error
 from mixnorm.studies.tables import Row
 

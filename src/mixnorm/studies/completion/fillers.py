@@ -15,8 +15,8 @@ from sklearn.experimental import enable_iterative_imputer  # noqa: F401  (unlock
 from sklearn.impute import IterativeImputer, KNNImputer
 
 import mixnorm as mn
-from mixnorm.arrays import Array
 from mixnorm.baselines.soft_impute import column_standards, tuned_soft_impute
+from mixnorm.core.arrays import Array
 
 _HELD_OUT = 0.15
 _RADII = 0.7 * 1.4 ** np.arange(11)  # in units of a standardised entry or column

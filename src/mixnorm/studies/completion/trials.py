@@ -9,7 +9,7 @@ from scipy.special import ndtri
 from sklearn import datasets
 
 import mixnorm as mn
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 from mixnorm.io import read_observed
 from mixnorm.studies.completion.fillers import FILLERS, entries_of
 from mixnorm.studies.seeds import Seeds

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 from mixnorm.measurements import Measurements
 from mixnorm.studies.instances import draw_dense, draw_entries, draw_sketch
 from mixnorm.studies.tables import Row

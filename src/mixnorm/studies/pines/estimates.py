@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 import mixnorm as mn
-from mixnorm.arrays import Array
 from mixnorm.baselines.least_squares import mean_column
+from mixnorm.core.arrays import Array
 
 Arrays = dict[str, Any]
 

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 from mixnorm.studies.figures import STYLE, headline
 from mixnorm.studies.pines.summaries import COLOUR_BANDS
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 from mixnorm.studies.instances import relative_error
 from mixnorm.studies.tables import Row
 

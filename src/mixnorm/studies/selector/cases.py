@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 from mixnorm.measurements import DenseMeasurements
 from mixnorm.norms.spectral import OWL, Frobenius, KSupport, KyFan, Nuclear, Schatten, SpectralNorm
 from mixnorm.studies.instances import with_spectrum

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 from mixnorm.norms.spectral import KSupport, Nuclear, SpectralNorm
 from mixnorm.solvers.spectral.reference import reference_value
 from mixnorm.studies.seeds import Seeds

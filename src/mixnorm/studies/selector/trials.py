@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mixnorm.arrays import squared_norm
-from mixnorm.estimators.selector import dantzig
+from mixnorm.core.arrays import squared_norm
 from mixnorm.norms.spectral import OWL, Frobenius, KSupport, Nuclear, SpectralNorm
+from mixnorm.solvers.selector import dantzig
 from mixnorm.studies.instances import relative_error
 from mixnorm.studies.seeds import Seeds
 from mixnorm.studies.selector.cases import named_norms, observe, unit_truth

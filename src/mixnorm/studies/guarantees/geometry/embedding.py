@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 from mixnorm.studies.seeds import Seeds
 from mixnorm.studies.tables import Row
 

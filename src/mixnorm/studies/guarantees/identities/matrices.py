@@ -7,7 +7,7 @@ from math import sqrt
 import numpy as np
 from scipy.linalg import circulant, hadamard
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 from mixnorm.studies.seeds import Seeds
 
 

@@ -6,7 +6,7 @@ from math import log, sqrt
 import numpy as np
 from scipy.linalg import block_diag
 
-from mixnorm.arrays import Array, row_norms
+from mixnorm.core.arrays import Array, row_norms
 from mixnorm.norms.factored import max_norm, mixed_norm
 from mixnorm.studies.guarantees.identities.comparisons import Comparison
 from mixnorm.studies.guarantees.identities.matrices import Case

@@ -9,12 +9,12 @@ import cvxpy as cp
 import numpy as np
 from scipy.optimize import brentq
 
-from mixnorm.arrays import Array, squared_norm
 from mixnorm.baselines.printed_admm import printed_admm
-from mixnorm.estimators.solve import solve
+from mixnorm.core.arrays import Array, squared_norm
 from mixnorm.measurements import ColumnSketch, Measurements
 from mixnorm.norms.factored import max_norm, mixed_norm
 from mixnorm.solvers.admm import solve_penalised
+from mixnorm.solvers.solve import solve
 from mixnorm.studies.guarantees.identities.comparisons import Comparison
 from mixnorm.theory.models import model_of
 

@@ -6,9 +6,9 @@ from math import sqrt
 
 import numpy as np
 
-from mixnorm.arrays import Array, squared_norm
-from mixnorm.estimators.solve import solve
+from mixnorm.core.arrays import Array, squared_norm
 from mixnorm.measurements import Measurements
+from mixnorm.solvers.solve import solve
 from mixnorm.studies.guarantees.criteria import STANDARD_ERRORS
 from mixnorm.studies.guarantees.designs import measure, sign_matrix
 from mixnorm.studies.seeds import Seeds

@@ -7,8 +7,8 @@ import pandas as pd
 from scipy.spatial.distance import pdist, squareform
 from scipy.stats import norm
 
-from mixnorm.arrays import Array, squared_norm
 from mixnorm.baselines.least_squares import column_least_squares
+from mixnorm.core.arrays import Array, squared_norm
 from mixnorm.measurements import ColumnSketch
 from mixnorm.studies.seeds import Seeds
 from mixnorm.studies.tables import Row

@@ -11,8 +11,8 @@ from math import sqrt
 
 import numpy as np
 
-from mixnorm.arrays import Array
-from mixnorm.estimators.solve import solve
+from mixnorm.core.arrays import Array
+from mixnorm.solvers.solve import solve
 from mixnorm.studies.guarantees.designs import measure, sign_matrix, sweep_points
 from mixnorm.studies.instances import low_rank, with_spikiness
 from mixnorm.studies.seeds import Seeds

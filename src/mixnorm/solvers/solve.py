@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from mixnorm.arrays import positive
+from mixnorm.core.arrays import positive
+from mixnorm.core.checkpoint import DEFAULT_INTERVAL_SECONDS, Checkpoint
+from mixnorm.core.storage import PathLike
 from mixnorm.measurements import Measurements
 from mixnorm.norms.factored import BY_NAME
-from mixnorm.solvers.checkpoint import DEFAULT_INTERVAL_SECONDS, Checkpoint
 from mixnorm.solvers.factored import solve_factored
 from mixnorm.solvers.fit import Fit
 from mixnorm.solvers.monitor import Monitor
 from mixnorm.solvers.program import Program, Units
-from mixnorm.storage import PathLike
 
 SOLVERS = ("auto", "admm", "sdp")
 

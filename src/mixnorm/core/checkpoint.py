@@ -4,16 +4,19 @@ import hashlib
 import time
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
-from mixnorm.arrays import Array, positive
-from mixnorm.measurements import ColumnSketch, Measurements
-from mixnorm.storage import PathLike, read_archive, write_archive
+from mixnorm.core.arrays import Array, positive
+from mixnorm.core.storage import PathLike, read_archive, write_archive
 
 FORMAT_VERSION = 1
 DEFAULT_INTERVAL_SECONDS = 30.0
+
+
+class Problem(Protocol):
+    def fingerprint(self) -> str: ...
 
 
 class Checkpoint:
@@ -25,13 +28,13 @@ class Checkpoint:
     def __init__(
         self,
         path: PathLike | None,
-        data: Measurements,
+        data: Problem,
         settings: Any = None,
         interval: float = DEFAULT_INTERVAL_SECONDS,
     ) -> None:
         self.path = path
         self.interval = positive("checkpoint_interval", interval, or_zero=True)
-        self._problem = "" if path is None else _fingerprint(data, settings)
+        self._problem = "" if path is None else f"{data.fingerprint()} {_digest(settings)}"
         self._saved_at = -np.inf  # the first save is at once, so an unwritable path fails early
 
     def load(self) -> tuple[dict[str, Any], dict[str, Array]] | None:
@@ -56,10 +59,5 @@ class Checkpoint:
             self._saved_at = time.monotonic()
 
 
-def _fingerprint(data: Measurements, settings: Any) -> str:
-    """Of y, not of A: reading all of A would cost a pass, and y changes whenever A does."""
-    digest = hashlib.sha256(repr((type(data).__name__, data.shape, settings)).encode())
-    digest.update(np.ascontiguousarray(data.values).data)
-    if isinstance(data, ColumnSketch):
-        digest.update(data.mask.data)
-    return digest.hexdigest()
+def _digest(settings: Any) -> str:
+    return hashlib.sha256(repr(settings).encode()).hexdigest()

@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 
 PathLike: TypeAlias = str | os.PathLike[str]
 

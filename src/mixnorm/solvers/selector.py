@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mixnorm.arrays import Array, positive, real_array, squared_norm, whole
+from mixnorm.core.arrays import Array, positive, real_array, squared_norm, whole
 from mixnorm.measurements import Measurements
 from mixnorm.norms.spectral import SpectralNorm
 from mixnorm.solvers.fit import ConvergenceWarning, Fit

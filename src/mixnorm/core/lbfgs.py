@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg.blas import daxpy, ddot
 
-from mixnorm.arrays import Array
+from mixnorm.core.arrays import Array
 
 MEMORY = 12
 _ROUNDING = 1e-12  # relative changes of the value below this are noise

@@ -1,0 +1,1 @@
+"""Arrays, storage, threads, time limits and numerical tools that know nothing of the models."""
