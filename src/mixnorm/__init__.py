@@ -19,8 +19,8 @@ _PUBLIC = {
     "solvers.fit": ("Fit", "Status", "ConvergenceWarning"),
     "solvers.solve": ("solve",),
     "solvers.selector": ("dantzig", "penalised"),
-    "estimators.recover": ("recover",),
-    "estimators.recovery": ("Recovery",),
+    "recovery.recover": ("recover",),
+    "recovery.result": ("Recovery",),
     "estimators.imputer": ("LowRankImputer",),
 }  # fmt: skip
 _HOME = {name: module for module, names in _PUBLIC.items() for name in names}

@@ -10,8 +10,6 @@ import numpy as np
 
 from mixnorm.cli.conclusion import conclude
 from mixnorm.cli.console import Console
-from mixnorm.estimators.recover import recover
-from mixnorm.estimators.recovery import Recovery
 from mixnorm.io import limits
 from mixnorm.io.blockwise import require_room
 from mixnorm.io.destinations import check_destinations
@@ -26,6 +24,8 @@ from mixnorm.io.reading import read
 from mixnorm.io.summary import NAMED_AT_MOST, Summary
 from mixnorm.io.triples import STATUSES, write_triples
 from mixnorm.measurements import Entries
+from mixnorm.recovery.recover import recover
+from mixnorm.recovery.result import Recovery
 
 _NO_HOLES = "has no holes. If each line holds one cell of a matrix, say --layout long"
 

@@ -11,11 +11,10 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from mixnorm.core.arrays import Array
-from mixnorm.estimators.completion import fill_rows
 from mixnorm.estimators.completion.cells import chunks
 from mixnorm.estimators.completion.strays import STRAYS_NOTE
-from mixnorm.estimators.recover import recover
 from mixnorm.measurements import Entries
+from mixnorm.recovery.recover import recover
 
 _NAMED_AT_MOST = 10
 _CELLS_AT_ONCE, _ROWS_AT_ONCE = 1 << 20, 1000  # in `transform`, which bounds its temporaries
@@ -84,7 +83,7 @@ class LowRankImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         gappy = np.flatnonzero(holes.any(axis=1))
         for chunk in chunks(len(gappy), max(_CELLS_AT_ONCE // table.shape[1], _ROWS_AT_ONCE)):
             rows = gappy[chunk]
-            filled = fill_rows(self.recovery_, _entries(table[rows], holes[rows]))
+            filled = self.recovery_.fill_rows(_entries(table[rows], holes[rows]))
             i, j = np.nonzero(holes[rows])
             table[rows[i], j] = filled.predict(i, j)
         return _frame_like(X, table, holes) if _is_frame(X) else table

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from mixnorm.core.arrays import Array, index_array
-from mixnorm.core.storage import PathLike, read_archive, write_archive
 
 if TYPE_CHECKING:
-    from mixnorm.measurements import Entries, Measurements
+    pass
 
 ARCHIVE_KIND = "recovery"
 FORMAT_VERSION = 1
@@ -119,45 +118,6 @@ class Recovery:
             if covariance[0] is not None:
                 variance += _paired("tk,tkl,tl->t", factor, (covariance[0], covariance[1]), factor)
         return np.abs(self._scaled(np.sqrt(np.maximum(variance, 0.0)), i, j))
-
-    def fill(self, data: Measurements) -> Recovery:
-        """Recover new columns from their own measurements, without refitting what was learnt."""
-        from mixnorm.estimators.recover import fill_columns  # which imports this module
-
-        return fill_columns(self, data)
-
-    def fill_rows(self, data: Entries) -> Recovery:
-        """Recover new rows of a table from their own entries, without refitting."""
-        from mixnorm.estimators.completion import fill_rows  # which imports this module
-
-        return fill_rows(self, data)
-
-    def save(self, path: PathLike) -> None:
-        """Write a versioned archive, atomically and without pickle."""
-        values = {item.name: getattr(self, item.name) for item in fields(self)}
-        arrays = {_MODEL_PREFIX + name: np.asarray(a) for name, a in values.pop("model").items()}
-        arrays |= {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
-        meta = {name: _plain(value) for name, value in values.items() if name not in arrays}
-        write_archive(path, ARCHIVE_KIND, FORMAT_VERSION, meta, arrays)
-
-    @classmethod
-    def load(cls, path: PathLike) -> Recovery:
-        """Read what `save` wrote."""
-        meta, arrays = read_archive(path, ARCHIVE_KIND, FORMAT_VERSION)
-        values: dict[str, Any] = {**meta, **arrays}
-        try:
-            values["bounds"] = values["bounds"] and tuple(values["bounds"])
-            values["unobserved"] = Unobserved(*map(tuple, values["unobserved"]))
-            values["candidates"] = tuple(Candidate(*point) for point in values["candidates"])
-            values["notes"] = tuple(values["notes"])
-            values["model"] = {
-                name.removeprefix(_MODEL_PREFIX): values.pop(name)
-                for name in arrays
-                if name.startswith(_MODEL_PREFIX)
-            }
-            return cls(**values)
-        except (KeyError, TypeError, ValueError) as error:
-            raise ValueError(f"{path} is not a whole saved recovery: {error}") from error
 
     def __post_init__(self) -> None:
         (d1, d2), k, m = self.shape, self.rank, self.variance_left.shape[1]

@@ -15,7 +15,7 @@ from mixnorm.io.messages import LISTED
 from mixnorm.io.summary import Summary
 
 if TYPE_CHECKING:
-    from mixnorm.estimators.recovery import Recovery
+    from mixnorm.recovery.result import Recovery
 
 _HEAD = """<!doctype html>
 <html lang="en"><head><meta charset="utf-8">

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from mixnorm.io.messages import counted, listing
 
 if TYPE_CHECKING:
-    from mixnorm.estimators.recovery import Recovery
+    from mixnorm.recovery.result import Recovery
 
 NAMED_AT_MOST = 1000
 

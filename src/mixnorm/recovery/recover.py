@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import Any
 
 from mixnorm.core.arrays import positive, whole
+from mixnorm.core.clock import Clock
 from mixnorm.core.storage import PathLike
-from mixnorm.estimators.recovery import Recovery
+from mixnorm.estimators.interim import as_outcome
 from mixnorm.measurements import ColumnSketch, DenseMeasurements, Entries, Measurements
+from mixnorm.recovery.result import Recovery
+from mixnorm.selection.search import Search
 
 
 def recover(
@@ -53,25 +55,5 @@ def recover(
         from mixnorm.estimators.dense import recover_dense
 
         found = recover_dense(data, seed=seed, max_time=max_time)
-    return replace(found, source=type(data).__name__)
-
-
-def fill_columns(found: Recovery, data: Measurements) -> Recovery:
-    """The recovery of new columns under the model in `found`; see `Recovery.fill`."""
-    if not isinstance(data, ColumnSketch | Entries):
-        raise TypeError(f"fill needs a ColumnSketch or Entries, not {type(data).__name__}")
-    if found.source and type(data).__name__ != found.source:
-        raise ValueError(
-            f"this recovery came from {found.source} and cannot fill from {type(data).__name__}"
-        )
-    if data.shape[0] != found.shape[0]:
-        raise ValueError(
-            f"the new columns have {data.shape[0]} rows, but the recovery has {found.shape[0]}"
-        )
-    if isinstance(data, ColumnSketch):
-        from mixnorm.estimators.sketched import fill_sketch
-
-        return fill_sketch(found, data)
-    from mixnorm.estimators.completion import fill_entries
-
-    return fill_entries(found, data)
+    search = Search(seed, Clock())
+    return Recovery.of(as_outcome(found, search), search, type(data).__name__)

@@ -1,0 +1,1 @@
+"""What is believed of each cell of a matrix, in the forms that the models produce."""

@@ -1,0 +1,1 @@
+"""What `recover` returns, and its files."""

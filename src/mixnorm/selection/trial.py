@@ -1,0 +1,67 @@
+"""A model's errors on held-out measurements, the test between two models, and the calibration."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any, Generic, Self, TypeVar
+
+import numpy as np
+from scipy.special import ndtri
+
+from mixnorm.core.arrays import Array
+
+Model = TypeVar("Model")
+
+SIGNIFICANT = 3.0  # standard errors
+LEVEL = 0.9  # of the intervals that are calibrated
+_TRUST_IN_MODEL = 20  # held-out measurements that a model's own error bars are worth
+
+
+@dataclass(frozen=True, eq=False)
+class Trial(Generic[Model]):
+    """Trials that are compared hold the same measurements, in the same order and units."""
+
+    model: Model
+    errors: Array  # measurement less prediction
+    variances: Array  # what the model expects of |errors|^2, noise included
+
+    @property
+    def error(self) -> float:
+        """The root mean square; NaN if nothing was held out."""
+        if not len(self.errors):
+            return math.nan
+        return float(np.hypot.reduce(np.abs(self.errors)) / math.sqrt(len(self.errors)))
+
+    def joined(self, other: "Trial[Any]") -> Self:
+        """This model, with the errors of another fold added."""
+        return replace(
+            self,
+            errors=np.concatenate([self.errors, other.errors]),
+            variances=np.concatenate([self.variances, other.variances]),
+        )
+
+    def advantage(self, other: "Trial[Any]") -> float:
+        """By how many standard errors this model predicts better than `other`: a paired test.
+
+        Each gain in squared error is taken relative to what was expected and what was found, so
+        that neither a column's units nor one wild measurement decides.
+        """
+        own, rival = np.abs(self.errors) ** 2, np.abs(other.errors) ** 2
+        sizes = own + rival + SIGNIFICANT * (self.variances + other.variances)
+        gains = np.divide(rival - own, sizes, out=np.zeros(len(own)), where=sizes > 0)
+        return float(gains.sum() / np.linalg.norm(gains)) if gains.any() else 0.0
+
+    def beats(self, other: "Trial[Any]") -> bool:
+        return self.advantage(other) > SIGNIFICANT
+
+    def calibration(self) -> float:
+        """The factor on the variances at which 90% intervals cover 90% of the measurements."""
+        known = self.variances > 0
+        count = int(known.sum())
+        if not count:
+            return 1.0
+        ratios = np.abs(self.errors[known]) ** 2 / self.variances[known]
+        found = np.quantile(ratios, min(LEVEL * (count + 1) / count, 1.0))
+        normal = (
+            -math.log(1 - LEVEL) if np.iscomplexobj(self.errors) else ndtri(0.5 + LEVEL / 2) ** 2
+        )
+        return float((found / normal or 1.0) ** (count / (count + _TRUST_IN_MODEL)))
