@@ -107,10 +107,11 @@ class Recovery:
             f"{remarks}>"
         )
 
-    def _cells(self, rows: ArrayLike, cols: ArrayLike) -> tuple[Array, ...]:
-        return np.broadcast_arrays(
+    def _cells(self, rows: ArrayLike, cols: ArrayLike) -> tuple[Array, Array]:
+        i, j = np.broadcast_arrays(
             index_array("rows", rows, self.shape[0]), index_array("cols", cols, self.shape[1])
         )
+        return i, j
 
     def _learnt_for(self, data: Measurements, shared_axis: int) -> Learnt:
         if not isinstance(data, Measurements):
