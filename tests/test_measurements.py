@@ -52,11 +52,11 @@ def test_answers_do_not_depend_on_threads_or_the_memory_budget(monkeypatch):
     data = mn.sketch(truth, 6, seed=77, noise=0.1)
     with threadpool_limits(1):
         streamed = mn.solve(data, radius=4, memory=0)
-    assert data.projections._cache.size == 0
+    assert data.source._cache.size == 0
     with threadpool_limits(2):
         threaded = mn.solve(data, radius=4, memory=20_000)
         assert {library["num_threads"] for library in threadpool_info()} <= {1, 2}
-    assert 0 < data.projections._cache.size <= 20_000
+    assert 0 < data.source._cache.size <= 20_000
     assert np.array_equal(streamed.matrix(), threaded.matrix())
     given = mn.solve(mn.ColumnSketch(data.A, data.y), radius=4)
     assert given.objective == pytest.approx(streamed.objective, rel=1e-6)
@@ -68,8 +68,7 @@ def test_answers_do_not_depend_on_threads_or_the_memory_budget(monkeypatch):
         (lambda: mn.ColumnSketch(np.ones((3, 2, 4)), np.ones((2, 3))), r"\(d2, L, d1\)"),
         (lambda: mn.ColumnSketch(np.ones((1, 2, 1)), [[1, np.nan]]), r"y\[0, 1\] is NaN"),
         (lambda: mn.ColumnSketch([[[np.inf]]], [[1]]), r"A\[0, 0, 0\] is infinite"),
-        (lambda: mn.ColumnSketch([[[1j]]], [[1]]), "A is complex"),
-        (lambda: mn.ColumnSketch([[[1]]], [[1]], [[1, 0]]), "mask has shape"),
+        (lambda: mn.ColumnSketch([[[1]]], [[1]], [[1, 0]]), r"mask\[0\] has shape"),
         (lambda: mn.Entries([0, 2], [0, 0], [1, 1], (2, 2)), r"rows\[1\] is 2, outside"),
         (lambda: mn.Entries([0], [-1], [1], (2, 2)), r"cols\[0\] is -1"),
         (lambda: mn.Entries([0.5], [0], [1], (2, 2)), "whole numbers"),

@@ -89,7 +89,7 @@ def test_no_damaged_byte_gives_a_wrong_sketch(tmp_path):
     ("kind", "version", "change", "message"),
     [
         ("fit", 1, {}, "holds a fit, not a sketch"),
-        ("sketch", 2, {}, "upgrade mixnorm"),
+        ("sketch", 3, {}, "upgrade mixnorm"),
         ("sketch", 1, {"seed": 12}, "does not rebuild"),
         ("sketch", 1, {"generator": "other"}, "unknown generator"),
         ("sketch", 1, {"shape": [5, 8]}, "does not fit"),

@@ -81,7 +81,7 @@ def check_sketch_destination(path: Path, inputs: list[Path]) -> None:
 
 
 def covered_columns(data: ColumnSketch) -> tuple[int, int]:
-    first = getattr(data.projections, "first_column", 0)
+    first = data.first_column
     return first, first + data.shape[1]
 
 

@@ -12,23 +12,35 @@ Array: TypeAlias = NDArray[Any]
 _SCAN_ELEMENTS = 1 << 22
 
 
-def as_real(name: str, value: Any, ndim: int, keep_float32: bool = False) -> Array:
-    """`value` as a contiguous floating array with `ndim` axes; it may hold NaN."""
+def double(*dtypes: Any) -> np.dtype[Any]:
+    """complex128 if any of these types is complex, and otherwise float64."""
+    is_complex = any(np.dtype(dtype).kind == "c" for dtype in dtypes)
+    return np.dtype(np.complex128 if is_complex else np.float64)
+
+
+def as_numbers(name: str, value: Any, ndim: int, keep_single: bool = False) -> Array:
+    """`value` as a contiguous float64 or complex128 array with `ndim` axes; it may hold NaN."""
     if hasattr(value, "toarray"):
         raise TypeError(f"{name} is a sparse matrix; pass {name}.toarray()")
     if np.ma.is_masked(value):
         value = np.ma.where(np.ma.getmaskarray(value), np.nan, value)
     try:
         array = np.asarray(value)
-        if not np.iscomplexobj(array) and not (keep_float32 and array.dtype == np.float32):
-            array = array.astype(np.float64, copy=False)
+        if not (keep_single and array.dtype in (np.float32, np.complex64)):
+            array = array.astype(double(array.dtype), copy=False)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must be a rectangular array of numbers: {error}") from None
-    if np.iscomplexobj(array):
-        raise ValueError(f"{name} is complex; only real data is supported")
     if array.ndim != ndim:
         raise ValueError(f"{name} must have {ndim} axes, but its shape is {array.shape}")
     return np.ascontiguousarray(array)
+
+
+def as_real(name: str, value: Any, ndim: int, keep_float32: bool = False) -> Array:
+    """The same, for where complex numbers have no meaning."""
+    array = as_numbers(name, value, ndim, keep_float32)
+    if np.iscomplexobj(array):
+        raise ValueError(f"{name} is complex; it must be real")
+    return array
 
 
 def first_non_finite(array: Array) -> tuple[int, ...] | None:
@@ -53,6 +65,23 @@ def real_array(name: str, value: Any, ndim: int) -> Array:
     array = as_real(name, value, ndim)
     require_finite(name, array)
     return array
+
+
+def finite_array(name: str, value: Any, ndim: int) -> Array:
+    """`value` as a finite float64 or complex128 array with `ndim` axes."""
+    array = as_numbers(name, value, ndim)
+    require_finite(name, array)
+    return array
+
+
+def grid_shape(name: str, value: Any, size: int) -> tuple[int, ...]:
+    """`value` as the axes of a grid that has `size` points."""
+    if np.ndim(value) != 1 or not len(value):
+        raise ValueError(f"{name} must be the lengths of its axes, such as (64, 48), not {value!r}")
+    grid = tuple(whole(f"{name}[{axis}]", length) for axis, length in enumerate(value))
+    if math.prod(grid) != size:
+        raise ValueError(f"{name} {grid} has {math.prod(grid):,} points, but there are {size:,}")
+    return grid
 
 
 def index_array(name: str, value: Any, size: int) -> Array:
@@ -86,12 +115,17 @@ def whole(name: str, value: Any, least: int = 1) -> int:
     return int(value)
 
 
+def squared_moduli(array: Array) -> Array:
+    """|array|^2, entry by entry."""
+    return array.real**2 + array.imag**2 if np.iscomplexobj(array) else array * array
+
+
 def squared_norm(array: Array) -> float:
-    return float(np.vdot(array, array))
+    return float(np.vdot(array, array).real)
 
 
 def row_norms(matrix: Array) -> Array:
-    return np.sqrt(np.einsum("ij,ij->i", matrix, matrix))
+    return np.sqrt(np.einsum("ij,ij->i", matrix.conj(), matrix).real)
 
 
 def triangular_factor(matrix: Array) -> Array:

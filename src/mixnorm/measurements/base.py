@@ -13,9 +13,33 @@ from mixnorm.core.threads import own_threads
 
 
 class Measurements(ABC):
-    """n numbers `values` = A(M) + noise, where M has this `shape` and A is linear."""
+    """n numbers `values` = A(M) + noise, where M has this `shape` and A is linear.
+
+    If A is complex, `values` are too.
+    """
 
     shape: tuple[int, int]
+
+    row_grid: tuple[int, ...] | None = None
+    """The shape of the image that each column is, row-major, where the measurements know it."""
+    column_grid: tuple[int, ...] | None = None
+    """The shape of the image whose pixels the columns are."""
+
+    columnwise = False
+    """Whether this has `y` and `mask` of shape (d2, L), and is visited by blocks of columns."""
+    entrywise = False
+    """Whether this has `rows` and `cols`, the position of each value."""
+
+    y: Array
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """Of the values and of M: float64 or complex128."""
+        return self.y.dtype
+
+    @property
+    def is_complex(self) -> bool:
+        return self.dtype.kind == "c"
 
     @property
     @abstractmethod
@@ -36,12 +60,17 @@ class Measurements(ABC):
 
     @abstractmethod
     def adjoint(self, weights: Array) -> Any:
-        """A*(z) = sum_k z_k A_k, as a d1 x d2 array; a SciPy sparse one for `Entries`."""
+        """A*(z) = sum_k z_k conj(A_k), as a d1 x d2 array; a SciPy sparse one for `Entries`."""
 
     def residual_and_adjoint(self, left: Array, right: Array) -> tuple[Array, Any]:
         """r = y - A(left @ right.T) and A*(r), reading A only once where that saves time."""
         residual = self.values - self.forward_factors(left, right)
         return residual, self.adjoint(residual)
+
+    @property
+    def design_size(self) -> int:
+        """How many numbers `design_matrix` would store."""
+        return self.count * self.shape[0] * self.shape[1]
 
     @abstractmethod
     def design_matrix(self) -> Any:
@@ -49,7 +78,7 @@ class Measurements(ABC):
 
     @abstractmethod
     def energies(self) -> tuple[Array, Array]:
-        """Row sums and column sums of sum_k A_k^2 (entrywise): how strongly each is measured."""
+        """Row sums and column sums of sum_k |A_k|^2 (entrywise): how strongly each is measured."""
 
     @abstractmethod
     def with_values(self, values: Array) -> Self:
@@ -58,6 +87,10 @@ class Measurements(ABC):
     @abstractmethod
     def subset(self, keep: Array) -> Self:
         """The measurements at which the boolean vector `keep` is true."""
+
+    def compacted(self, divisor: float) -> tuple["Measurements", Array | slice, Array | slice]:
+        """A solver's copy with y / divisor, and the rows and columns of M that it keeps."""
+        return self.with_values(self.values / divisor), slice(None), slice(None)
 
     def fingerprint(self) -> str:
         """A digest of y, not of A: reading A would cost a pass, and y changes whenever A does."""

@@ -10,25 +10,33 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from mixnorm.core.arrays import Array, as_real, first_non_finite, positive, require_finite
+from mixnorm.core.arrays import (
+    Array,
+    as_numbers,
+    double,
+    first_non_finite,
+    positive,
+    require_finite,
+)
 from mixnorm.core.storage import PathLike
 from mixnorm.core.threads import own_threads, parallel_map
-from mixnorm.kernels import choose, kernel
-from mixnorm.kernels.primitives import apply, combine
 from mixnorm.measurements.base import Measurements
 from mixnorm.measurements.blocks import add_up, stack_up
 from mixnorm.measurements.cluster import Cluster
-from mixnorm.measurements.projections import DEFAULT_MEMORY, GivenProjections, SeededProjections
+from mixnorm.measurements.stored import Provenance, write_sketch
+from mixnorm.operators import ColumnOperator, OperatorSource
+from mixnorm.operators.explicit import ExplicitSource
+from mixnorm.operators.seeded import DEFAULT_MEMORY, SeededSource
 
 BLOCK_ELEMENTS = 1 << 21
-"""Entries of A in a block: enough to hide Python's cost per block, few enough to stay in cache."""
+"""Numbers touched in a block: enough to hide Python's cost per block, few enough for the cache."""
 
 
 @dataclass(frozen=True, eq=False)
 class SketchBlock:
     """Columns `start` to `stop` of a sketch that has `total` columns."""
 
-    A: Array  # (columns, L, d1), float32 or float64; masked rows are finite but not zero
+    operator: ColumnOperator  # masked rows are finite but not zero
     y: Array  # (columns, L), zero where masked
     mask: Array  # (columns, L)
     start: int
@@ -36,45 +44,67 @@ class SketchBlock:
     total: int
     scratch: dict[str, Any]  # warm starts; lost when a worker dies, so never more than a hint
 
+    @property
+    def A(self) -> Array:
+        return self.operator.dense()
+
 
 class ColumnSketch(Measurements):
-    """y[j] = A[j] @ M[:, j] + noise, with A of shape (d2, L, d1) and y of shape (d2, L).
+    """y[j] = A[j] @ M[:, j] + noise: a few linear measurements of each column of M.
 
-    `mask` (d2, L) marks the measurements that exist; A and y may hold anything elsewhere.
+    Args:
+        A: an array (d2, L, d1), or a list with one operator for each column: an array, a SciPy
+            sparse matrix, or anything with `shape`, `matvec` and `rmatvec`, such as a SciPy or
+            PyLops `LinearOperator`. Adjoints are checked by a dot test. It may be complex.
+        y: an array (d2, L), or a list of vectors, whose lengths may differ. It may be complex.
+        mask: like y, and true for the measurements that exist. Arrays A and y may hold anything
+            elsewhere.
     """
 
+    columnwise = True
+    provenance = Provenance()
+
     def __init__(self, A: Any, y: Any, mask: Any = None) -> None:
-        A, y = as_real("A", A, 3, keep_float32=True), as_real("y", y, 2)
-        if A.shape[:2] != y.shape or not A.size:
-            raise ValueError(
-                f"A has shape {A.shape} and y has shape {y.shape}; they must be (d2, L, d1) and "
-                "(d2, L), with no empty axis, for L measurements of each of d2 columns of length d1"
-            )
+        source: OperatorSource
+        if isinstance(A, list | tuple) or getattr(A, "dtype", None) == np.dtype(object):
+            from mixnorm.operators.listed import listed_source  # SciPy's linalg is slow to load
+
+            source, lengths = listed_source(A)
+            exists = np.arange(lengths.max()) < lengths[:, None]
+            y = _padded_rows("y", y, exists)
+            mask = exists if mask is None else _padded_rows("mask", mask, exists)
+        elif hasattr(A, "matvec") or sparse.issparse(A):
+            raise TypeError("A is a single operator; pass a list with one for each column")
+        else:
+            A, y = as_numbers("A", A, 3, keep_single=True), as_numbers("y", y, 2)
+            if A.shape[:2] != y.shape or not A.size:
+                raise ValueError(
+                    f"A has shape {A.shape} and y has shape {y.shape}; they must be (d2, L, d1) "
+                    "and (d2, L), with no empty axis, for L measurements of each of d2 columns "
+                    "of length d1"
+                )
+            source = ExplicitSource(A)
         if mask is not None:
             mask = _checked_mask(mask, y.shape)
             y = np.where(mask, y, 0.0)
-            if first_non_finite(A) is not None:
-                A = np.where(mask[:, :, None], A, 0)
-        require_finite("A", A)
+        if isinstance(source, ExplicitSource) and first_non_finite(source.array) is not None:
+            if mask is not None:
+                source = ExplicitSource(np.where(mask[:, :, None], source.array, 0))
+            require_finite("A", source.array)
         require_finite("y", y)
-        self._set_up(GivenProjections(A), A.shape[2], y, mask)
+        self._set_up(source, y, mask)
 
     @classmethod
-    def seeded(cls, projections: SeededProjections, y: Array, mask: Array | None = None) -> Self:
+    def from_source(cls, source: OperatorSource, y: Array, mask: Array | None = None) -> Self:
+        """A sketch of any source of operators. Nothing is checked: y is zero where masked."""
         self = cls.__new__(cls)
-        self._set_up(projections, projections.rows, y, mask)
+        self._set_up(source, y, mask)
         return self
 
-    def _set_up(
-        self,
-        projections: GivenProjections | SeededProjections,
-        rows: int,
-        y: Array,
-        mask: Array | None,
-    ) -> None:
-        self.projections, self.y = projections, y
+    def _set_up(self, source: OperatorSource, y: Array, mask: Array | None) -> None:
+        self.source, self.y = source, y.astype(double(source.dtype, y.dtype), copy=False)
         self.mask = np.ones(y.shape, dtype=bool) if mask is None else mask
-        self.shape = (rows, len(y))
+        self.shape = (source.rows, len(y))
         self.memory = DEFAULT_MEMORY
         self._offset, self._total = 0, len(y)  # a worker's share knows its place in the whole
         self._scratch: dict[int, dict[str, Any]] = {}
@@ -90,8 +120,27 @@ class ColumnSketch(Measurements):
 
     @property
     def A(self) -> Array:
-        """All projections at once. A seeded sketch builds them anew: 8 d2 L d1 bytes."""
-        return np.asarray(self.projections.block(0, self.shape[1], memory=0), dtype=np.float64)
+        """Every operator written out, (d2, L, d1), in double precision: mind the memory."""
+        return np.asarray(self.operator.dense(), dtype=double(self.source.dtype))
+
+    @property
+    def operator(self) -> ColumnOperator:
+        """The operator of all columns as one block."""
+        return self.source.block(0, self.shape[1], memory=0)
+
+    @property
+    def first_column(self) -> int:
+        """Where this sketch starts in the matrix that `sketch` was given a piece of."""
+        return int(self.source.places[0]) if isinstance(self.source, SeededSource) else 0
+
+    @property
+    def total_columns(self) -> int | None:
+        """The width of that matrix, if it is known."""
+        return self.provenance.total_columns
+
+    @property
+    def origin(self) -> dict[str, Any] | None:
+        return self.provenance.origin
 
     @property
     def values(self) -> Array:
@@ -114,6 +163,10 @@ class ColumnSketch(Measurements):
         residual, pulled = self.stack_blocks(_residual_and_adjoint, left, right)
         return residual, pulled.T
 
+    @property
+    def design_size(self) -> int:
+        return self.count * self.shape[0]
+
     def design_matrix(self) -> sparse.csr_array:
         d1, d2 = self.shape
         cells = np.nonzero(self.mask)[0][:, None] + d2 * np.arange(d1)
@@ -127,7 +180,9 @@ class ColumnSketch(Measurements):
         return per_block.sum(axis=0), columns
 
     def with_values(self, values: Array) -> Self:
-        return self._changed(y=self._padded(values))
+        return self._changed(
+            y=self._padded(values.astype(double(self.source.dtype, values.dtype), copy=False))
+        )
 
     def subset(self, keep: Array) -> Self:
         mask = self._padded(keep)
@@ -138,23 +193,24 @@ class ColumnSketch(Measurements):
 
     def columns(self, start: int, stop: int) -> Self:
         """The sketch of M[:, start:stop]."""
-        y, mask = self.y[start:stop], self.mask[start:stop]
-        projections = self.projections.columns(start, stop)
-        return self._changed(projections=projections, y=y, mask=mask, _offset=0, _total=len(y))
+        start, stop, _ = slice(start, stop).indices(self.shape[1])
+        return self._part(self.source.columns(start, stop), slice(start, stop))
 
     def take_columns(self, indices: Array) -> Self:
-        """The sketch of M[:, indices], with its projections in local memory."""
-        A = np.concatenate([self.projections.block(j, j + 1, memory=0) for j in indices.tolist()])
-        y, mask = self.y[indices], self.mask[indices]
+        """The sketch of M[:, indices], to be worked on locally."""
+        part = self._part(self.source.take(np.asarray(indices)), indices)
+        part._cluster = None
+        return part
+
+    def _part(self, source: OperatorSource, which: slice | Array) -> Self:
+        y, mask = self.y[which], self.mask[which]
         return self._changed(
-            projections=GivenProjections(A), y=y, mask=mask, _offset=0, _total=len(y), _cluster=None
+            source=source, y=y, mask=mask, column_grid=None, _offset=0, _total=len(y)
         )
 
     def save(self, path: PathLike) -> None:
         """Write y and the seed, not A; `load_sketch` reads it back."""
-        from mixnorm.measurements.sketching import save_sketch
-
-        save_sketch(self, path)
+        write_sketch(path, self.source, self.y, self.mask, self.provenance)
 
     def _padded(self, flat: Array) -> Array:
         if flat.size == self.mask.size:
@@ -167,7 +223,7 @@ class ColumnSketch(Measurements):
     def running(self, client: Any = None, memory: float | None = None) -> Iterator[Self]:
         """This sketch with fresh scratch space, on local threads or on a Dask `client`.
 
-        Each process keeps at most `memory` bytes of rebuilt projections between passes.
+        Each process keeps at most `memory` bytes of rebuilt operators between passes.
         """
         budget = self.memory if memory is None else positive("memory", memory, or_zero=True)
         other = self._changed(memory=budget)
@@ -209,7 +265,7 @@ class ColumnSketch(Measurements):
     @property
     def _width(self) -> int:
         """Columns per block: an even number of equal blocks keeps two threads equally busy."""
-        elements = self._total * self.y.shape[1] * self.shape[0]
+        elements = self._total * self.source.column_cost
         count = 1 if elements < BLOCK_ELEMENTS // 4 else 2 * -(-elements // (2 * BLOCK_ELEMENTS))
         return -(-self._total // count)
 
@@ -220,7 +276,7 @@ class ColumnSketch(Measurements):
     def _block(self, start: int) -> SketchBlock:
         stop = min(start + self._width, self.shape[1])
         return SketchBlock(
-            A=self.projections.block(start, stop, self.memory),
+            operator=self.source.block(start, stop, self.memory),
             y=self.y[start:stop],
             mask=self.mask[start:stop],
             start=self._offset + start,
@@ -239,57 +295,41 @@ def _checked_mask(mask: Any, shape: tuple[int, ...]) -> Array:
     return np.ascontiguousarray(mask, dtype=bool)
 
 
-@kernel
-def _project_columns(A: Array, columns: Array, out: Array) -> None:
-    for j in range(len(A)):
-        apply(A[j], columns[j], out[j])
-
-
-@kernel
-def _pull_back_columns(A: Array, weights: Array, out: Array) -> None:
-    for j in range(len(A)):
-        combine(weights[j], A[j], out[j])
-
-
-def _work(block: SketchBlock) -> float:
-    """One product per column is far cheaper to interpret than one solve per column."""
-    return block.total / 20
-
-
-def project_block(block: SketchBlock, columns: Array) -> Array:
-    """A_j m_j for each row m_j of `columns`, masked or not."""
-    out = np.empty(block.y.shape)
-    columns = np.ascontiguousarray(columns, dtype=np.float64)
-    choose(_project_columns, _work(block))(block.A, columns, out)
-    return out
+def _padded_rows(name: str, vectors: Any, exists: Array) -> Array:
+    """One vector for each column, as long as its operator, as the rows of one array."""
+    if not hasattr(vectors, "__len__") or len(vectors) != len(exists):
+        raise ValueError(f"A lists {len(exists)} operators, so {name} must list as many vectors")
+    rows = [as_numbers(f"{name}[{j}]", vector, 1) for j, vector in enumerate(vectors)]
+    for j, length in enumerate(exists.sum(axis=1)):
+        if len(rows[j]) != length:
+            raise ValueError(
+                f"A[{j}] makes {length} measurements, but {name}[{j}] has shape {rows[j].shape}"
+            )
+    flat = np.concatenate(rows)
+    padded = np.zeros(exists.shape, flat.dtype)
+    padded[exists] = flat
+    return padded
 
 
 def _forward(block: SketchBlock, matrix: Array) -> Array:
-    return project_block(block, matrix[:, block.start : block.stop].T)[block.mask]
+    columns = matrix[:, block.start : block.stop].T
+    return block.operator.apply(columns.astype(double(columns.dtype), copy=False))[block.mask]
 
 
 def _forward_factors(block: SketchBlock, left: Array, right: Array) -> Array:
-    return project_block(block, right[block.start : block.stop] @ left.T)[block.mask]
-
-
-def _pull_back(block: SketchBlock, weights: Array) -> Array:
-    out = np.empty((len(block.A), block.A.shape[2]))
-    choose(_pull_back_columns, _work(block))(block.A, weights, out)
-    return out
+    return block.operator.apply(right[block.start : block.stop] @ left.T)[block.mask]
 
 
 def _adjoint(block: SketchBlock, weights: Array) -> Array:
-    return _pull_back(block, weights[block.start : block.stop])
+    return block.operator.adjoint(weights[block.start : block.stop])
 
 
 def _residual_and_adjoint(block: SketchBlock, left: Array, right: Array) -> tuple[Array, Array]:
-    residual = (
-        block.y - project_block(block, right[block.start : block.stop] @ left.T)
-    ) * block.mask
-    return residual[block.mask], _pull_back(block, residual)
+    fitted = block.operator.apply(right[block.start : block.stop] @ left.T)
+    residual = (block.y - fitted) * block.mask
+    return residual[block.mask], block.operator.adjoint(residual)
 
 
 def _energies(block: SketchBlock) -> tuple[Array, Array]:
-    A = block.A if block.mask.all() else block.A * block.mask[:, :, None]
-    squares = np.einsum("jli,jli->ji", A, A, dtype=np.float64)
-    return squares.sum(axis=0, keepdims=True), squares.sum(axis=1)
+    rows = block.operator.diagonal(block.mask.astype(np.float64))
+    return rows[None], np.sum(block.operator.row_energies() * block.mask, axis=1)

@@ -5,28 +5,30 @@ from typing import Any, Self
 
 import numpy as np
 
-from mixnorm.core.arrays import Array, real_array
+from mixnorm.core.arrays import Array, double, finite_array
 from mixnorm.core.threads import parallel_map
 from mixnorm.kernels import choose
 from mixnorm.kernels.primitives import fit_and_pull_back
 from mixnorm.measurements.base import Measurements
 from mixnorm.measurements.blocks import add_up
+from mixnorm.operators.base import by_parts
 
 _ELEMENTS_PER_JOB = 1 << 21
 _ELEMENTS_PER_COLUMN = 10_000  # NumPy reads this many twice in the time of one interpreted column
 
 
 class DenseMeasurements(Measurements):
-    """y[k] = <A[k], M> + noise, with A of shape (n, d1, d2)."""
+    """y[k] = sum(A[k] * M) + noise, with A of shape (n, d1, d2). A and y may be complex."""
 
     def __init__(self, A: Any, y: Any) -> None:
-        self.A = real_array("A", A, 3)
-        self.y = real_array("y", y, 1)
+        self.A = finite_array("A", A, 3)
+        self.y = finite_array("y", y, 1)
         if len(self.A) != len(self.y) or not self.A.size:
             raise ValueError(
                 f"A has shape {self.A.shape} and y has shape {self.y.shape}; "
                 "they must be (n, d1, d2) and (n,), with no empty axis"
             )
+        self.y = self.y.astype(double(self.A.dtype, self.y.dtype), copy=False)
         self.shape = (self.A.shape[1], self.A.shape[2])
 
     @property
@@ -34,12 +36,18 @@ class DenseMeasurements(Measurements):
         return self.y
 
     def forward(self, matrix: Array) -> Array:
-        return self.design_matrix() @ matrix.ravel()
+        if np.iscomplexobj(self.A):
+            return self.design_matrix() @ matrix.ravel()
+        return by_parts(self.design_matrix().dot, matrix.ravel())
 
     def adjoint(self, weights: Array) -> Array:
-        return (weights @ self.design_matrix()).reshape(self.shape)
+        if np.iscomplexobj(self.A):
+            return (weights.conj() @ self.design_matrix()).conj().reshape(self.shape)
+        return by_parts(self.design_matrix().T.dot, weights).reshape(self.shape)
 
     def residual_and_adjoint(self, left: Array, right: Array) -> tuple[Array, Array]:
+        if double(self.dtype, left.dtype, right.dtype).kind == "c":
+            return super().residual_and_adjoint(left, right)
         design, matrix = self.design_matrix(), (left @ right.T).ravel()
         residual, height = np.empty(len(design)), max(8, _ELEMENTS_PER_JOB // len(matrix))
         run = choose(fit_and_pull_back, design.size / _ELEMENTS_PER_COLUMN)
@@ -56,12 +64,12 @@ class DenseMeasurements(Measurements):
         return self.A.reshape(len(self.A), self.shape[0] * self.shape[1])
 
     def energies(self) -> tuple[Array, Array]:
-        squares = np.einsum("kij,kij->ij", self.A, self.A)
+        squares = np.einsum("kij,kij->ij", self.A.conj(), self.A).real
         return squares.sum(axis=1), squares.sum(axis=0)
 
     def with_values(self, values: Array) -> Self:
         other = copy.copy(self)
-        other.y = values
+        other.y = values.astype(double(self.A.dtype, values.dtype), copy=False)
         return other
 
     def subset(self, keep: Array) -> Self:

@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from mixnorm.core.arrays import Array, index_array, real_array, whole
+from mixnorm.core.arrays import Array, double, finite_array, index_array, whole
 from mixnorm.kernels import choose
 from mixnorm.kernels.primitives import paired_dots
 from mixnorm.measurements.base import Measurements
+from mixnorm.measurements.column_sketch import ColumnSketch
+from mixnorm.operators.gather import GatherSource
 
 MAX_SIDE = 100_000_000
 _PRODUCTS_PER_COLUMN = 2_000  # NumPy gathers this many in the time of one interpreted column
@@ -25,14 +27,17 @@ def product_entries(left: Array, right: Array, rows: Any, cols: Any) -> Array:
 
 
 def _gather(left: Array, right: Array, rows: Array, cols: Array) -> Array:
-    out = np.empty(len(rows))
+    out = np.empty(len(rows), double(left.dtype, right.dtype))
     run = choose(paired_dots, len(rows) * left.shape[1] / _PRODUCTS_PER_COLUMN)
-    run(np.ascontiguousarray(left), np.ascontiguousarray(right), rows, cols, out)
+    left, right = np.ascontiguousarray(left, out.dtype), np.ascontiguousarray(right, out.dtype)
+    run(left, right, rows, cols, out)
     return out
 
 
 class Entries(Measurements):
     """values[k] = M[rows[k], cols[k]] + noise. A repeated position is a repeated measurement."""
+
+    entrywise = True
 
     def __init__(self, rows: Any, cols: Any, values: Any, shape: tuple[int, int]) -> None:
         if np.shape(shape) != (2,):
@@ -42,7 +47,7 @@ class Entries(Measurements):
             raise ValueError(f"shape {self.shape} is past the limit of {MAX_SIDE:,} a side")
         self.rows = index_array("rows", rows, self.shape[0])
         self.cols = index_array("cols", cols, self.shape[1])
-        self.y = real_array("values", values, 1)
+        self.y = finite_array("values", values, 1)
         if not self.rows.shape == self.cols.shape == self.y.shape:
             raise ValueError(
                 "rows, cols and values must be vectors of one length, but their shapes are "
@@ -59,6 +64,19 @@ class Entries(Measurements):
         order, starts = _group(self.cols, self.shape[1])
         return order, starts, self.rows[order].astype(starts.dtype)
 
+    def as_sketch(self) -> ColumnSketch:
+        """The same measurements, as a sketch whose operators pick rows.
+
+        Its `values` are `self.values[order]` for `order = self.by_column[0]`: column by column, and
+        within a column as given. Every column is padded to the length of the fullest.
+        """
+        order, starts, rows = self.by_column
+        counts = np.diff(starts)
+        mask = np.arange(max(1, counts.max())) < counts[:, None]
+        index, y = np.zeros(mask.shape, rows.dtype), np.zeros(mask.shape, self.dtype)
+        index[mask], y[mask] = rows, self.y[order]
+        return ColumnSketch.from_source(GatherSource(index, self.shape[0]), y, mask)
+
     def forward(self, matrix: Array) -> Array:
         return matrix[self.rows, self.cols]
 
@@ -69,6 +87,10 @@ class Entries(Measurements):
         order, starts, rows = self.by_column
         # The copy protects the cached pattern: SciPy merges repeats in place on some operations.
         return sparse.csc_array((weights[order], rows, starts), shape=self.shape, copy=True)
+
+    @property
+    def design_size(self) -> int:
+        return self.count
 
     def design_matrix(self) -> sparse.csr_array:
         cells = self.rows * self.shape[1] + self.cols
@@ -88,6 +110,10 @@ class Entries(Measurements):
 
     def subset(self, keep: Array) -> "Entries":
         return Entries(self.rows[keep], self.cols[keep], self.y[keep], self.shape)
+
+    def compacted(self, divisor: float) -> tuple["CompactEntries", Array, Array]:
+        compact = CompactEntries(self, divisor)
+        return compact, compact.kept_rows, compact.kept_cols
 
 
 class CompactEntries(Entries):

@@ -7,7 +7,6 @@ from scipy.linalg.lapack import dpotrf
 
 from mixnorm.core.arrays import Array
 from mixnorm.measurements import ColumnSketch, SketchBlock
-from mixnorm.measurements.projections import SeededProjections
 
 LONGEST_ROTATED = 2048  # longer columns are examined on this many coordinates, and never rotated
 SINGULAR = 1e-11  # an eigenvalue of a Gram matrix with unit diagonal that is rounding error
@@ -37,7 +36,7 @@ def examine(data: ColumnSketch) -> Geometry:
     """The geometry of `data`; refuses projections that leave a direction unmeasured."""
     rows = data.shape[0]
     even = Geometry(np.full(rows, 1 / rows))
-    if isinstance(data.projections, SeededProjections):
+    if data.source.isotropic:
         _require_span(data.count, rows)
         return even
     if _sample_is_isotropic(data):
@@ -73,7 +72,7 @@ def _sample_is_isotropic(data: ColumnSketch) -> bool:
     if data.count < max(size + 32, data.shape[0]):
         return False
     places = _spread(np.flatnonzero(data.mask), max(size + 32, 512))
-    sample = data.projections.block(0, data.shape[1], 0).reshape(-1, data.shape[0])[places]
+    sample = data.operator.dense().reshape(-1, data.shape[0])[places]
     sample = np.asarray(sample[:, coordinates] if size < data.shape[0] else sample, dtype=float)
     gram = sample.T @ sample
     energies = gram.diagonal()

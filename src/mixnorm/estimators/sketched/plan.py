@@ -130,7 +130,7 @@ def _conclude(
     determined = bool(data.mask.sum(axis=1).min() >= data.shape[0])
     verdict = decide(score, model.rank, errors, model.unit, determined)
     ridge, tilt = (0.0, 0.0) if verdict.setting is None else REMAINDER_SETTINGS[verdict.setting]
-    first_rows = data.projections.block(0, 1, 0)[0]
+    first_rows = data.source.block(0, 1, 0).dense()[0]
     readout = Readout(
         model=model,
         varies=verdict.fields["found_structure"] or bool(ridge),
