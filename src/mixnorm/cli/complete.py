@@ -21,11 +21,11 @@ from mixnorm.io.observed import Observed
 from mixnorm.io.options import ReadOptions
 from mixnorm.io.pairs import Pairs, every_pair, read_pairs
 from mixnorm.io.reading import read
-from mixnorm.io.summary import NAMED_AT_MOST, Summary
 from mixnorm.io.triples import STATUSES, write_triples
 from mixnorm.measurements import Entries
 from mixnorm.recovery.recover import recover
 from mixnorm.recovery.result import Recovery
+from mixnorm.reports.summary import NAMED_AT_MOST, Summary
 
 _NO_HOLES = "has no holes. If each line holds one cell of a matrix, say --layout long"
 

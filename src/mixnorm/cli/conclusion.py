@@ -6,8 +6,8 @@ from argparse import Namespace
 from typing import Any
 
 from mixnorm.cli.console import Console
-from mixnorm.io.report import write_report
-from mixnorm.io.summary import Summary
+from mixnorm.reports.page import write_report
+from mixnorm.reports.summary import Summary
 
 
 def conclude(summary: Summary, options: Namespace, console: Console) -> dict[str, Any]:

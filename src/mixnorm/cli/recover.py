@@ -16,9 +16,9 @@ from mixnorm.core.arrays import Array
 from mixnorm.io.blockwise import Columns, require_room, write_matrix
 from mixnorm.io.destinations import check_destinations, require_npz
 from mixnorm.io.measured import read_measurements
-from mixnorm.io.summary import NAMED_AT_MOST, Summary
 from mixnorm.measurements import ColumnSketch, Measurements
 from mixnorm.recovery.recover import recover
+from mixnorm.reports.summary import NAMED_AT_MOST, Summary
 
 
 def run(options: Namespace, console: Console) -> dict[str, Any]:

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mixnorm.core.storage import atomic_path
-from mixnorm.io.charts import Axis, line_chart
 from mixnorm.io.messages import LISTED
-from mixnorm.io.summary import Summary
+from mixnorm.reports.charts import Axis, line_chart
+from mixnorm.reports.summary import Summary
 
 if TYPE_CHECKING:
     from mixnorm.recovery.result import Recovery
