@@ -58,6 +58,11 @@ def prefer_compiled() -> None:
     _interpreted_columns = INTERPRETED_BUDGET
 
 
+def prefers_compiled() -> bool:
+    """Whether Numba is loaded or due, so that even small work may as well be compiled."""
+    return _interpreted_columns >= INTERPRETED_BUDGET
+
+
 def choose(function: Function, columns: float) -> Function:
     """The kernel as it should run for a problem with this many columns' worth of work."""
     global _interpreted_columns

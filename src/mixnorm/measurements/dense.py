@@ -11,7 +11,9 @@ from mixnorm.kernels import choose
 from mixnorm.kernels.primitives import fit_and_pull_back
 from mixnorm.measurements.base import Measurements
 from mixnorm.measurements.blocks import add_up
+from mixnorm.measurements.column_sketch import ColumnSketch
 from mixnorm.operators.base import by_parts
+from mixnorm.operators.joint import JointSource
 
 _ELEMENTS_PER_JOB = 1 << 21
 _ELEMENTS_PER_COLUMN = 10_000  # NumPy reads this many twice in the time of one interpreted column
@@ -66,6 +68,10 @@ class DenseMeasurements(Measurements):
     def energies(self) -> tuple[Array, Array]:
         squares = np.einsum("kij,kij->ij", self.A.conj(), self.A).real
         return squares.sum(axis=1), squares.sum(axis=0)
+
+    def as_sketch(self) -> ColumnSketch:
+        """The same measurements as the sketch of one column, whose members are all of M's."""
+        return ColumnSketch.from_source(JointSource(self.A[None]), self.y[None])
 
     def with_values(self, values: Array) -> Self:
         other = copy.copy(self)

@@ -22,6 +22,9 @@ class ColumnOperator(ABC):
     shape: tuple[int, int, int]  # (b, L, d1)
     dtype: np.dtype[Any]
 
+    members = 1
+    """Columns of M that each A_j measures at once, laid end to end: see `JointOperator`."""
+
     explicit: Array | None = None
     """The C-contiguous real (b, L, d1) array, if it is held anyway: compiled loops can read it."""
 
@@ -90,6 +93,11 @@ class OperatorSource(ABC):
 
     rows: int  # d1
     dtype: np.dtype[Any]
+
+    members = 1  # as for its operators
+
+    diagonal = False
+    """Whether every A_j^H A_j is known to be diagonal."""
 
     isotropic = False
     """Whether E[a a^H] is known to be a multiple of I, for a the rows of the A_j."""

@@ -52,6 +52,7 @@ class GatherSource(OperatorSource):
     index: Array  # (d2, L)
     rows: int
     dtype = GatherOperator.dtype
+    diagonal = True
 
     @property
     def column_cost(self) -> int:

@@ -18,18 +18,19 @@ _TRUST_IN_MODEL = 20  # held-out measurements that a model's own error bars are 
 
 @dataclass(frozen=True, eq=False)
 class Trial(Generic[Model]):
-    """Trials that are compared hold the same measurements, in the same order and units."""
+    """Trials that are compared hold the same measurements, in the same order."""
 
     model: Model
     errors: Array  # measurement less prediction
     variances: Array  # what the model expects of |errors|^2, noise included
+    unit: float = 1.0  # of the errors, for data whose squares would overflow
 
     @property
     def error(self) -> float:
         """The root mean square; NaN if nothing was held out."""
         if not len(self.errors):
             return math.nan
-        return float(np.hypot.reduce(np.abs(self.errors)) / math.sqrt(len(self.errors)))
+        return self.unit * float(np.hypot.reduce(np.abs(self.errors)) / len(self.errors) ** 0.5)
 
     def joined(self, other: "Trial[Any]") -> Self:
         """This model, with the errors of another fold added."""
@@ -45,8 +46,9 @@ class Trial(Generic[Model]):
         Each gain in squared error is taken relative to what was expected and what was found, so
         that neither a column's units nor one wild measurement decides.
         """
-        own, rival = np.abs(self.errors) ** 2, np.abs(other.errors) ** 2
-        sizes = own + rival + SIGNIFICANT * (self.variances + other.variances)
+        ratio = (other.unit / self.unit) ** 2
+        own, rival = np.abs(self.errors) ** 2, ratio * np.abs(other.errors) ** 2
+        sizes = own + rival + SIGNIFICANT * (self.variances + ratio * other.variances)
         gains = np.divide(rival - own, sizes, out=np.zeros(len(own)), where=sizes > 0)
         return float(gains.sum() / np.linalg.norm(gains)) if gains.any() else 0.0
 
