@@ -228,7 +228,7 @@ def test_the_lam_from_noise_covers_as_often_as_promised():
         ({"lam": np.nan}, "lam must be a non-negative"),
         ({"noise": -1}, "noise must be a non-negative"),
         ({"lam": 1, "noise": 1}, "not both"),
-        ({"norm": "nuclear"}, "spectral norm"),
+        ({"norm": "mixed"}, "spectral norm"),
         ({"data": np.eye(2)}, "data must be"),
         ({"start": np.eye(2)}, "start has shape"),
         ({"data": CASES["one number"]}, "at least 5 measurements"),

@@ -248,3 +248,10 @@ def test_penalised_form_reaches_the_conic_optimum(alpha, lambdas):
 def test_bad_options_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         mn.solve(mn.sketch(np.eye(3), 2), **options)
+
+
+def test_the_nuclear_norm_is_spelt_either_way():
+    data, _, radius, _, optimum = instance("dense", "nuclear", (7, 9), 6)
+    assert mn.solve(data, mn.Nuclear(), radius).objective == pytest.approx(optimum, rel=1e-3)
+    for estimator in (mn.dantzig, mn.penalised):
+        assert estimator(data, "nuclear", 9).objective == estimator(data, mn.Nuclear(), 9).objective

@@ -12,18 +12,19 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-from sklearn.utils.extmath import randomized_svd
+from scipy import linalg
 
 from mixnorm.baselines.estimate import Estimate
 from mixnorm.baselines.least_squares import stacked_mean
 from mixnorm.baselines.stacked import Stacked
-from mixnorm.core.arrays import Array, positive, whole
+from mixnorm.core.arrays import Array, positive, squared_norm, whole
 from mixnorm.measurements import ColumnSketch
 
 EXACT_FIT = 1e-20  # a fraction of ||y||^2 that is rounding error
 HELD_OUT = 0.1
 PATIENCE = 2  # ranks tried beyond the best so far
 CONJUGATE_STEPS = 20
+POWER_STEPS = 7
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +86,7 @@ class _Method:
     seed: int
 
     def fit(self, stacked: Stacked, rank: int) -> Estimate:
-        floor = EXACT_FIT * float(np.sum(stacked.y**2))
+        floor = EXACT_FIT * squared_norm(stacked.y)
         if self.centre:
             mean = stacked_mean(stacked)[:, None]
             stacked = replace(stacked, y=stacked.y - stacked.project(mean)[..., 0])
@@ -118,11 +119,11 @@ def _held_out_rank(data: ColumnSketch, stacked: Stacked, method: _Method) -> int
     train = replace(stacked, y=np.where(hidden, 0.0, stacked.y), mask=stacked.mask & ~hidden)
     held = replace(stacked, y=np.where(hidden, stacked.y, 0.0), mask=hidden)
     rough = replace(method, tol=max(method.tol, 1e-3))
-    floor = 1e4 * EXACT_FIT * float(np.sum(held.y**2))
+    floor = 1e4 * EXACT_FIT * squared_norm(held.y)
     best_rank, best_error, worse = 1, np.inf, 0
     for rank in _ranks(min(*data.shape, int(train.mask.sum(axis=1).max()))):
         fit = rough.fit(train, rank)
-        error = float(np.sum((held.y - _apply(held.project(fit.left), fit.right)) ** 2))
+        error = squared_norm(held.y - _apply(held.project(fit.left), fit.right))
         worse += 1
         if error < best_error:
             best_rank, best_error, worse = rank, error, 0
@@ -140,15 +141,21 @@ def _ranks(largest: int) -> Iterator[int]:
 
 
 def _spectral_start(stacked: Stacked, rank: int, seed: int) -> Array:
-    """The top left singular vectors of the columns A_j' y_j / ||y_j||.
+    """The top left singular vectors of the columns A_j^H y_j / ||y_j||.
 
     The public code instead zeroes every y above a multiple of the root mean square of all y,
     which discards the large columns when they are uneven.
     """
     norms = np.linalg.norm(stacked.y, axis=1, keepdims=True)
     directions = stacked.y / np.where(norms > 0, norms, 1)
-    columns = _apply(stacked.per_column().mT, directions).T
-    return randomized_svd(columns, rank, n_iter=7, random_state=seed)[0]
+    columns = stacked.operator.adjoint(directions).T
+    # A randomised SVD, written out because scikit-learn's refuses complex data.
+    adjoint = columns.conj().T
+    basis = columns @ np.random.default_rng(seed).standard_normal((len(adjoint), rank + 10))
+    for _ in range(POWER_STEPS):
+        basis = columns @ (adjoint @ linalg.qr(basis, mode="economic", check_finite=False)[0])
+    basis = linalg.qr(basis, mode="economic", check_finite=False)[0]
+    return basis @ np.linalg.svd(basis.conj().T @ columns, full_matrices=False)[0][:, :rank]
 
 
 def _apply(matrices: Array, vectors: Array) -> Array:
@@ -158,17 +165,17 @@ def _apply(matrices: Array, vectors: Array) -> Array:
 
 def _inverse(gram: Array, ridge: float = 1e-13) -> Array:
     """Inverts Gram matrices; the ridge, a fraction of the trace, covers those that are singular."""
-    trace = np.trace(gram, axis1=-2, axis2=-1)[..., None, None]
+    trace = np.trace(gram, axis1=-2, axis2=-1).real[..., None, None]
     return np.linalg.inv(gram + np.where(trace > 0, ridge * trace, 1.0) * np.eye(gram.shape[-1]))
 
 
 def _fit_columns(stacked: Stacked, basis: Array, projected: Array) -> _Iterate:
-    inverse_gram = _inverse(projected.mT @ projected, ridge=1e-8)
-    right, residual = np.zeros(inverse_gram.shape[:2]), stacked.y
+    inverse_gram = _inverse(projected.conj().mT @ projected, ridge=1e-8)
+    right, residual = np.zeros(inverse_gram.shape[:2], stacked.y.dtype), stacked.y
     for _ in range(2):  # the second round removes the ridge's bias
-        right += _apply(inverse_gram, _apply(projected.mT, residual))
+        right += _apply(inverse_gram, _apply(projected.conj().mT, residual))
         residual = stacked.y - _apply(projected, right)
-    return _Iterate(basis, projected, inverse_gram, right, residual, float(np.sum(residual**2)))
+    return _Iterate(basis, projected, inverse_gram, right, residual, squared_norm(residual))
 
 
 def _move(stacked: Stacked, iterate: _Iterate, change: Array, projected: Array) -> _Iterate:
@@ -181,16 +188,16 @@ def _move(stacked: Stacked, iterate: _Iterate, change: Array, projected: Array) 
 def _gradient_step(stacked: Stacked, iterate: _Iterate) -> _Iterate:
     right = iterate.right
     descent = stacked.pull_back(iterate.residual, right)
-    direction = descent @ _inverse(right.T @ right)
+    direction = descent @ _inverse(right.T @ right.conj())
     projected = stacked.project(direction)
     response = _apply(projected, right)
-    slope, curvature = np.vdot(descent, direction), np.sum(response**2)
+    slope, curvature = np.vdot(descent, direction).real, squared_norm(response)
     if curvature == 0:
         return iterate
     # Refitting V absorbs part of the response, so a longer step than the one for fixed V usually
     # pays. The shorter one can never raise the objective.
-    overlap = _apply(iterate.projected.mT, response)
-    absorbed = np.vdot(overlap, _apply(iterate.inverse_gram, overlap))
+    overlap = _apply(iterate.projected.conj().mT, response)
+    absorbed = np.vdot(overlap, _apply(iterate.inverse_gram, overlap)).real
     for step in (slope / max(curvature - absorbed, 0.05 * curvature), slope / curvature):
         moved = _move(stacked, iterate, step * direction, step * projected)
         if moved.objective < iterate.objective - 0.5 * slope**2 / curvature:
@@ -204,20 +211,20 @@ def _least_squares_step(stacked: Stacked, iterate: _Iterate) -> _Iterate:
     Written out because it keeps A_j @ change as it goes, which saves a pass over A.
     """
     right, residual = iterate.right, iterate.residual
-    preconditioner = _inverse(right.T @ right)
+    preconditioner = _inverse(right.T @ right.conj())
     change, direction = np.zeros_like(iterate.basis), np.zeros_like(iterate.basis)
     projected_change = np.zeros_like(iterate.projected)
     slopes: list[float] = []
     for _ in range(CONJUGATE_STEPS):
         descent = stacked.pull_back(residual, right)
         scaled = descent @ preconditioner
-        slopes.append(float(np.vdot(descent, scaled)))
+        slopes.append(float(np.vdot(descent, scaled).real))
         if slopes[-1] <= 1e-2 * slopes[0]:
             break
         direction = scaled + (slopes[-1] / slopes[-2] if len(slopes) > 1 else 0.0) * direction
         projected = stacked.project(direction)
         response = _apply(projected, right)
-        step = slopes[-1] / np.sum(response**2)
+        step = slopes[-1] / squared_norm(response)
         change += step * direction
         projected_change += step * projected
         residual = residual - step * response

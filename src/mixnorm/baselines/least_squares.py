@@ -13,9 +13,9 @@ BLOCK_ENTRIES = 2**20  # bounds the work space of the batched solves
 def column_least_squares(data: ColumnSketch) -> Array:
     """The d1 x d2 matrix whose column j is the shortest minimiser of ||y_j - A_j m||^2."""
     stacked = Stacked.of(data)
-    projections = stacked.per_column()
+    projections = stacked.operator.dense()
     step = max(1, BLOCK_ENTRIES // projections[0].size)
-    columns = np.empty(data.shape[::-1])
+    columns = np.empty(data.shape[::-1], data.dtype)
     for start in range(0, len(columns), step):
         block = slice(start, start + step)
         seen = projections[block] * stacked.mask[block, :, None]
@@ -26,13 +26,12 @@ def column_least_squares(data: ColumnSketch) -> Array:
 def _shortest_solutions(matrices: Array, y: Array) -> Array:
     """pinv(A_j) y_j, through the smaller Gram matrix where that is accurate: it is much faster."""
     wide = matrices.shape[1] < matrices.shape[2]
-    gram = matrices @ matrices.mT if wide else matrices.mT @ matrices
+    adjoints = matrices.conj().mT
+    gram = matrices @ adjoints if wide else adjoints @ matrices
     spectra = np.linalg.eigvalsh(gram)
     poor = spectra[:, 0] <= 1e-6 * spectra[:, -1]
     gram[poor] = np.eye(gram.shape[1])
-    solutions = (
-        matrices.mT @ np.linalg.solve(gram, y) if wide else np.linalg.solve(gram, matrices.mT @ y)
-    )
+    solutions = adjoints @ np.linalg.solve(gram, y) if wide else np.linalg.solve(gram, adjoints @ y)
     solutions[poor] = np.linalg.pinv(matrices[poor], rtol=1e-13) @ y[poor]
     return solutions
 
@@ -44,15 +43,15 @@ def mean_column(data: ColumnSketch) -> Array:
 
 def stacked_mean(stacked: Stacked) -> Array:
     """`mean_column` by LSQR: the stacked A is tall and well conditioned, so few passes do."""
-    mask, projections = stacked.mask.ravel(), stacked.projections
+    operator, mask, dtype = stacked.operator, stacked.mask, stacked.y.dtype
     # LSQR's stopping test adds machine epsilon to a product of norms, so give it unit data.
-    gain, size = float(np.linalg.norm(projections)), float(np.linalg.norm(stacked.y))
+    gain, size = float(np.sqrt(operator.row_energies().sum())), float(np.linalg.norm(stacked.y))
     if gain == 0 or size == 0:
-        return np.zeros(projections.shape[1])
+        return np.zeros(operator.shape[2], dtype)
     design = LinearOperator(
-        projections.shape,
-        matvec=lambda column: mask * (projections @ column) / gain,
-        rmatvec=lambda residual: (mask * residual) @ projections / gain,
-        dtype=float,
+        (mask.size, operator.shape[2]),
+        matvec=lambda column: stacked.project(column.reshape(-1, 1)).ravel() / gain,
+        rmatvec=lambda z: operator.pull_back((mask * z.reshape(mask.shape))[..., None]) / gain,
+        dtype=dtype,
     )
     return lsqr(design, stacked.y.ravel() / size, atol=1e-12, btol=1e-12)[0] * (size / gain)

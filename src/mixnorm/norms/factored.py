@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from mixnorm.core.arrays import Array, real_array, row_norms, triangular_factor
+from mixnorm.core.arrays import Array, finite_array, row_norms, triangular_factor
 from mixnorm.norms.bracket import Bracket, bracket
 
 ACCURACY = 1e-6
@@ -33,7 +33,7 @@ class FactoredNorm:
 
     def bracket(self, matrix: Any, accuracy: float = ACCURACY) -> Bracket:
         """Bounds from both sides, with the weights and the factorisation that prove them."""
-        return bracket(real_array("M", matrix, 2), self.sides, accuracy)
+        return bracket(finite_array("M", matrix, 2), self.sides, accuracy)
 
     def value(self, matrix: Any) -> float:
         """The norm, from above: a ball of this radius contains the matrix."""
@@ -49,7 +49,7 @@ class FactoredNorm:
     def group_sizes(self, matrix: Array) -> Array:
         """Norms of the parts that the companion bounds: entries, columns or the whole."""
         axes = tuple(axis for axis, by_rows in enumerate(self.sides) if not by_rows)
-        return np.sqrt(np.sum(matrix**2, axis=axes, keepdims=True))
+        return np.sqrt(np.sum(abs(matrix) ** 2, axis=axes, keepdims=True))
 
     def companion(self, matrix: Array) -> float:
         return float(self.group_sizes(matrix).max())

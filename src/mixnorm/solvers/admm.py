@@ -1,11 +1,12 @@
 """The mixed norm on a sketch by ADMM, in the constrained form (28) and the penalised form (30)."""
 
 from abc import ABC, abstractmethod
+from typing import Any
 
 import numpy as np
 
 from mixnorm.core.arrays import Array, positive, row_norms, squared_norm
-from mixnorm.measurements import ColumnSketch, Measurements
+from mixnorm.measurements import Measurements
 from mixnorm.norms.factored import MIXED
 from mixnorm.solvers.admm_splitting import Splitting
 from mixnorm.solvers.certificate import bound_from_multipliers, dual_norm_ceiling
@@ -13,6 +14,7 @@ from mixnorm.solvers.fit import Fit
 from mixnorm.solvers.lifted import feasible_factors, radius_surplus, refuse_if_too_large
 from mixnorm.solvers.monitor import Monitor
 from mixnorm.solvers.program import Outcome, Program, Units, gap_scale, relative_gap
+from mixnorm.solvers.reals import inner
 
 DEFAULT_ITERATIONS = 20_000
 _CHECK_EVERY = 10
@@ -26,11 +28,13 @@ class _Form(ABC):
     """Runs the splitting in units where columns of A and y have root-mean-square norm 1."""
 
     def __init__(self, program: Program) -> None:
-        self.program, data = program, program.data
-        if program.norm is not MIXED or not isinstance(data, ColumnSketch):
+        self.program = program
+        data: Any = program.data
+        if program.norm is not MIXED or not data.columnwise:
             raise ValueError('admm solves the mixed norm on a ColumnSketch; use solver="auto"')
         d1, self.columns = data.shape
-        refuse_if_too_large("admm", data.shape, 100 * sum(data.shape) ** 2 + 32 * data.y.size * d1)
+        numbers = 12 * sum(data.shape) ** 2 + 4 * data.y.size * d1
+        refuse_if_too_large("admm", data.shape, numbers * data.dtype.itemsize)
         A = data.A * data.mask[:, :, None]
         gain = np.sqrt(squared_norm(A) / (d1 * self.columns)) or 1.0
         self.y_unit = 1 / np.sqrt(self.columns)
@@ -115,7 +119,7 @@ class _Constrained(_Form):
         # The duality gap of the program whose objective includes floor * ||V||^2.
         pulled = program.data.adjoint(self.residual) - self.companion
         support = program.radius * dual_norm_ceiling(pulled, (np.ones(1), self.q))
-        dual = 2 * self.residual @ program.data.values - squared_norm(self.residual)
+        dual = 2 * inner(self.residual, program.data.values) - squared_norm(self.residual)
         dual -= support**2 / self.q.sum() + (self.q - floor).sum()
         dual -= 2 * (program.alpha or 0) * MIXED.companion_dual(self.companion)
         excess = objective + floor * sizes.sum() - dual
@@ -151,7 +155,8 @@ class _Penalised(_Form):
     def dual(self, residual: Array, companion: Array) -> float:
         """max over t of 2 t (<z, y> - alpha dual(H)) - t^2 ||z||^2, 2 t mixed*(G - H) <= weight."""
         data, energy = self.program.data, squared_norm(residual)
-        gain = residual @ data.values - (self.program.alpha or 0) * MIXED.companion_dual(companion)
+        gain = inner(residual, data.values)
+        gain -= (self.program.alpha or 0) * MIXED.companion_dual(companion)
         if gain <= 0:
             return 0.0
         pulled, q = data.adjoint(residual) - companion, self.splitting.q

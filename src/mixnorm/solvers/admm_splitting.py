@@ -1,6 +1,6 @@
 """The iteration of Algorithm 1, corrected.
 
-X = [[W1, M], [M^T, W2]] carries the misfit and the bounds, its copy T is positive semidefinite,
+X = [[W1, M], [M^H, W2]] carries the misfit and the bounds, its copy T is positive semidefinite,
 and the augmented term is <Z, X - T> + (rho / 2) ||X - T||^2, with one sign throughout. Column j
 of M is held as `scales[j]` times its true value, which lets uneven columns converge together.
 """
@@ -27,10 +27,10 @@ class Splitting:
         self.columns, _, self.rows = A.shape
         u, singular, self.axes = np.linalg.svd(A, full_matrices=False)
         self.energies = singular**2
-        self.targets = singular * np.einsum("jlk,jl->jk", u, y)  # A_j^T y_j along the axes
+        self.targets = singular * np.einsum("jlk,jl->jk", u.conj(), y)  # A_j^H y_j along the axes
         side = self.rows + self.columns
-        self.T, self.Z = np.zeros((side, side)), np.zeros((side, side))
-        self.factor = self.leading = np.zeros((side, 0))
+        self.T, self.Z = np.zeros((side, side), y.dtype), np.zeros((side, side), y.dtype)
+        self.factor = self.leading = np.zeros((side, 0), y.dtype)
         self.steps = 0
         self.scales = np.ones(self.columns)
         self.rho = 1.0
@@ -44,8 +44,8 @@ class Splitting:
         X = self.T - self.Z / self.rho
         self.matrix = self._fit_columns(X[:rows, rows:].T / self.scales[:, None]).T
         X[:rows, rows:] = self.matrix * self.scales
-        X[rows:, :rows] = X[:rows, rows:].T
-        diagonal = X.reshape(-1)[:: len(X) + 1]
+        X[rows:, :rows] = X[:rows, rows:].conj().T
+        diagonal = X.reshape(-1)[:: len(X) + 1].real
         wanted = diagonal[rows:] - self.tie_weight / (self.rho * squares)
         cut, cap = diagonal_step(diagonal[:rows].sum(), wanted, squares)
         diagonal[:rows] -= cut / rows
@@ -55,7 +55,7 @@ class Splitting:
         previous = self.T
         shifted = _RELAXATION * X + (1 - _RELAXATION) * previous + self.Z / self.rho
         self.factor = self._positive_part(shifted)
-        self.T = self.factor @ self.factor.T
+        self.T = self.factor @ self.factor.conj().T
         self.Z = self.rho * (shifted - self.T)
         self._last = X, previous
 
@@ -67,14 +67,14 @@ class Splitting:
         if self.alpha is not None:
             rest = np.sqrt(np.maximum(row_norms(centres) ** 2 - row_norms(along) ** 2, 0))
             self.nu = _secular_root(
-                np.hstack([pulls, ridge * rest[:, None]]),
+                np.hstack([abs(pulls), ridge * rest[:, None]]),
                 np.hstack([self.energies + ridge, ridge]),
                 self.alpha,
                 self.nu,
             )
             shift = ridge + self.nu[:, None]
         change = pulls / (self.energies + shift) - along * ridge / shift
-        return centres * (ridge / shift) + (change[:, None, :] @ self.axes)[:, 0]
+        return centres * (ridge / shift) + (change.conj()[:, None, :] @ self.axes)[:, 0].conj()
 
     def _positive_part(self, matrix: Array) -> Array:
         """F such that F F^T is the projection on the PSD cone.
@@ -88,7 +88,7 @@ class Splitting:
             image = matrix @ self.leading
             basis = np.hstack([self.leading, image, matrix @ image])
             basis = linalg.qr(basis, mode="economic", check_finite=False)[0]
-            values, vectors = np.linalg.eigh(basis.T @ matrix @ basis)
+            values, vectors = np.linalg.eigh(basis.conj().T @ matrix @ basis)
             vectors = basis @ vectors
         else:
             values, vectors = np.linalg.eigh(matrix)

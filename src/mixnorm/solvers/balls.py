@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from mixnorm.core.arrays import Array
+from mixnorm.solvers.reals import as_reals, per_real
 
 _LARGEST_NUDGE = 0.5
 _LEAST_SLACK_STIFFNESS = 0.03  # as a share of the multiplier
@@ -33,7 +34,9 @@ class Side:
 
     def total(self, a: Array, b: Array) -> Any:
         """<a, b> within each ball."""
-        return np.einsum("ij,ij->i", a, b)[:, None] if self.by_rows else np.vdot(a, b)
+        if self.by_rows:
+            return np.einsum("ij,ij->i", a.conj(), b).real[:, None]
+        return np.vdot(a, b).real
 
     def place(self, factor: Array, slack: Any) -> Any:
         """Move to the sphere's point in this direction; return the length divided by."""
@@ -46,17 +49,18 @@ class Side:
 
     def read(self, point: Array) -> tuple[Any, Array]:
         """Take this side's coordinates off the front of `point`: (length, the rest)."""
-        middle = self.factor.size
+        middle = self.factor.nbytes // point.itemsize
         stop = middle + self.balls
         slack = point[middle:stop, None] if self.by_rows else point[middle]
-        return self.place(point[:middle].reshape(self.factor.shape), slack), point[stop:]
+        factor = point[:middle].view(self.factor.dtype).reshape(self.factor.shape)
+        return self.place(factor, slack), point[stop:]
 
     def gradient(self, pull: Array, floor: float, length: Any) -> list[Array]:
         """The gradient in factor and slack, given minus half the gradient of the misfit."""
         tie = self.tie_share * floor
         radial = self.total(pull, self.factor) - tie * (1 - self.slack * self.slack)
         along_factor = ((radial + tie) * self.factor - pull) * (2 / length)
-        return [along_factor.ravel(), (2 * radial * self.slack / length).ravel()]
+        return [as_reals(along_factor).ravel(), (2 * radial * self.slack / length).ravel()]
 
     def weigh(self, pull: Array, floor: float) -> tuple[float, float]:
         """Read the multipliers off the pull; return their sum, and that less the floor's part."""
@@ -74,8 +78,8 @@ class Side:
         self.place(self.factor, np.maximum(self.slack, nudge))
         along_slack = abs(inward) + self.slack**2 * radial + _LEAST_SLACK_STIFFNESS * self.weight
         return (
-            [self.factor.ravel(), self.slack.ravel()],
-            [(stiffness + self.weight).ravel(), along_slack.ravel()],
+            [as_reals(self.factor).ravel(), self.slack.ravel()],
+            [per_real(stiffness + self.weight, self.factor).ravel(), along_slack.ravel()],
         )
 
     def extend(self, columns: Array) -> None:

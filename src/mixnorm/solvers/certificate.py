@@ -10,7 +10,8 @@ For any H and positive weights p (rows) and q (columns),
               + alpha * companion_dual(H)
 
 will do, where a side bounded in Frobenius norm has a single weight. Solvers differ only in how
-they choose z, H, p and q, so a poor choice weakens the bound but never makes it wrong.
+they choose z, H, p and q, so a poor choice weakens the bound but never makes it wrong. For
+complex data every inner product is its real part.
 """
 
 from collections.abc import Iterable
@@ -19,6 +20,7 @@ import numpy as np
 
 from mixnorm.core.arrays import Array, squared_norm
 from mixnorm.solvers.program import Program
+from mixnorm.solvers.reals import inner
 from mixnorm.solvers.spectrum import Residual, top_spectrum
 
 _WEIGHT_FLOORS = (1e-9, 3e-4, 3e-3, 3e-2)
@@ -55,4 +57,4 @@ def bound_from_multipliers(
         dual_norm_ceiling(pulled, (np.maximum(m, 0) + floor * energy / len(m) for m in multipliers))
         for floor in _WEIGHT_FLOORS
     )
-    return lower_bound(float(residual @ program.data.values), energy, support)
+    return lower_bound(inner(residual, program.data.values), energy, support)

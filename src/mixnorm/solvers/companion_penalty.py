@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from mixnorm.core.arrays import Array
+from mixnorm.core.arrays import Array, squared_moduli
 from mixnorm.measurements import Entries
 from mixnorm.norms.factored import FactoredNorm, column_blocks
 from mixnorm.solvers.spectrum import Residual
@@ -40,7 +40,7 @@ class CompanionPenalty:
         )
 
     def _squared_sizes(self, left: Array, right: Array) -> Array:
-        columns = np.einsum("ij,ij->i", right @ (left.T @ left), right)
+        columns = np.vecdot(right, right @ (left.T @ left.conj())).real
         return columns if self.norm.right_rows else columns.sum(keepdims=True)
 
     def subtract_from(self, pulled: Any, left: Array, right: Array) -> Residual:
@@ -57,7 +57,9 @@ class CompanionPenalty:
     def stiffness(self, left: Array, right: Array) -> tuple[Array, Array]:
         """Half the diagonal of the penalty's Hessian in each factor, less its few stiff modes."""
         held = np.broadcast_to(self.nu / self.alpha**2, len(right))
-        return (held @ right**2)[None], np.outer(held, (left**2).sum(axis=0))
+        return (held @ squared_moduli(right))[None], np.outer(
+            held, squared_moduli(left).sum(axis=0)
+        )
 
 
 class EntryPenalty(CompanionPenalty):
@@ -90,7 +92,7 @@ class EntryPenalty(CompanionPenalty):
 
     def _squared_sizes(self, left: Array, right: Array) -> Array:
         self.entries = self.watched.forward_factors(left, right)
-        return self.entries**2
+        return squared_moduli(self.entries)
 
     def subtract_from(self, pulled: Any, left: Array, right: Array) -> Residual:
         return Residual.of(pulled - self.watched.adjoint(self.nu * self.entries / self.alpha**2))
@@ -98,4 +100,4 @@ class EntryPenalty(CompanionPenalty):
     def stiffness(self, left: Array, right: Array) -> tuple[Array, Array]:
         curvature = (self.nu + 2 * self.weight * self.sizes * (self.nu > 0)) / self.alpha**2
         spread = self.watched.adjoint(curvature)
-        return spread @ right**2, spread.T @ left**2
+        return spread @ squared_moduli(right), spread.T @ squared_moduli(left)

@@ -12,6 +12,7 @@ import numpy as np
 from mixnorm.core.arrays import Array
 from mixnorm.solvers.factorisation import FIRST_RANK, Audit, resolution
 from mixnorm.solvers.program import Program
+from mixnorm.solvers.reals import as_reals, inner
 from mixnorm.solvers.spectrum import top_spectrum
 from mixnorm.solvers.sweeps import Request, Sweeps
 
@@ -27,7 +28,7 @@ class Eliminated:
         self.softness = _FIRST_SOFTNESS * self.columns
         self.move_anchors = False
         # At U = 0 and floor 1 the weighted residual is A*(y) itself.
-        _, pulled = sweeps.audit(Request(np.zeros((rows, 1)), floor=1.0))
+        _, pulled = sweeps.audit(Request(program.zero()[0], floor=1.0))
         spectrum = top_spectrum(pulled, np.empty((rows, 0)), FIRST_RANK, None)
         self.is_zero = spectrum.values[0] == 0
         # ||A*(y)||^2 / ||y||^2 is about the squared norm of one measurement vector.
@@ -49,9 +50,12 @@ class Eliminated:
         self.move_anchors = False
         return request
 
+    def _as_left(self, point: Array) -> Array:
+        return as_reals(point).view(self.program.data.dtype).reshape(self.program.data.shape[0], -1)
+
     def accept(self, point: Array) -> None:
         """Move to `point`, turned to principal axes, without its negligible columns."""
-        axes, sizes, _ = np.linalg.svd(point.reshape(self.program.data.shape[0], -1), False)
+        axes, sizes, _ = np.linalg.svd(self._as_left(point), full_matrices=False)
         sizes *= self.program.radius / np.linalg.norm(sizes)
         self.sizes = sizes
         kept = sizes**2 > 1e-9 * min(self._resolution(), sizes[0] ** 2)
@@ -66,29 +70,30 @@ class Eliminated:
     def prepare(self) -> tuple[Array, Callable[[Array], Array]]:
         """The Hessian is near-diagonal in U's axes: V absorbs changes along strong axes."""
         axes, strengths = self.axes, self.sizes**2 / self._resolution()
+        adjoint = axes.conj().T
         unit = self.program.radius**2 / (2 * self.price)
         inside = unit * (strengths[:, None] + 1) / (strengths + _LEAST_STIFFNESS_INSIDE)
         outside = unit / (self.row_shares * strengths + _LEAST_STIFFNESS_OUTSIDE)
 
         def precondition(vector: Array) -> Array:
-            gradient = vector.reshape(axes.shape)
-            along = axes.T @ gradient
+            gradient = self._as_left(vector)
+            along = adjoint @ gradient
             across = (gradient - axes @ along) * outside
-            return (across + axes @ (along * inside - axes.T @ across)).ravel()
+            return as_reals(across + axes @ (along * inside - adjoint @ across)).ravel()
 
-        return self.left.ravel(), precondition
+        return as_reals(self.left).ravel(), precondition
 
     def evaluate(self, point: Array) -> tuple[float, Array]:
         scale = self.program.radius / np.linalg.norm(point)
-        left = scale * point.reshape(self.left.shape)
+        left = scale * self._as_left(point)
         if self.program.alpha is None:
             value, pull = self.sweeps.slope(self._request(left))
         else:
-            rotation = np.linalg.eigh(left.T @ left)[1]
+            rotation = np.linalg.eigh(left.conj().T @ left)[1]
             value, pull = self.sweeps.slope(self._request(left @ rotation))
-            pull = pull @ rotation.T
-        radial = np.vdot(pull, left) / self.program.radius**2
-        return value, (2 * scale * (radial * left - pull)).ravel()
+            pull = pull @ rotation.conj().T
+        radial = inner(pull, left) / self.program.radius**2
+        return value, as_reals(2 * scale * (radial * left - pull)).ravel()
 
     def audit(self, cushion: float) -> Audit:
         request = replace(self._request(self.left), cushion=cushion / self.columns)

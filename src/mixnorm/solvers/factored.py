@@ -9,8 +9,6 @@ import numpy as np
 from mixnorm.core.arrays import Array
 from mixnorm.core.checkpoint import Checkpoint
 from mixnorm.core.lbfgs import MEMORY, descend
-from mixnorm.measurements import ColumnSketch
-from mixnorm.measurements.entries import CompactEntries
 from mixnorm.norms.factored import MIXED
 from mixnorm.solvers.eliminated import Eliminated
 from mixnorm.solvers.factorisation import Audit, Factorisation
@@ -18,7 +16,7 @@ from mixnorm.solvers.joint import Joint
 from mixnorm.solvers.monitor import Monitor
 from mixnorm.solvers.program import Outcome, Program, gap_scale, relative_gap
 from mixnorm.solvers.spectrum import Spectrum, top_spectrum
-from mixnorm.solvers.sweeps import EntrySweeps, SketchSweeps, Sweeps
+from mixnorm.solvers.sweeps import sweeps_for
 from mixnorm.solvers.switching import Switching
 
 INTERIOR_POINT_SIDE = 80
@@ -51,9 +49,7 @@ def solve_factored(
 
 
 def _choose_model(program: Program, start: tuple[Array, Array] | None) -> Eliminated | Joint:
-    data = program.data
-    if isinstance(data, ColumnSketch | CompactEntries):
-        sweeps: Sweeps = SketchSweeps(data) if isinstance(data, ColumnSketch) else EntrySweeps(data)
+    if sweeps := sweeps_for(program.data):
         if program.norm is MIXED:
             return Eliminated(program, sweeps, None if start is None else start[0])
         return Switching(program, sweeps, start)
@@ -157,9 +153,11 @@ class _Run:
         self.model.keep(kept)
         span = np.linalg.qr(audit.guesses[:, kept])[0]
         rising = spectrum.vectors[:, spectrum.values > audit.level]
-        axes, shares, _ = np.linalg.svd(rising - span @ (span.T @ rising), full_matrices=False)
+        axes, shares, _ = np.linalg.svd(
+            rising - span @ (span.conj().T @ rising), full_matrices=False
+        )
         axes = axes[:, shares > 0.3]
-        values, rotation = np.linalg.eigh(axes.T @ audit.operator.apply(axes))
+        values, rotation = np.linalg.eigh(axes.conj().T @ audit.operator.apply(axes))
         wanted = values > audit.level * (1 + 0.1 * overshoot)
         wanted[: -max(2, self.model.rank)] = False
         if wanted.any():

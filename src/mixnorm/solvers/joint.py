@@ -1,6 +1,6 @@
 """Any factorisation norm with any measurements: both factors are searched together.
 
-M = radius U V^T, where each factor, or each of its rows, lies in the unit ball.
+M = radius U V^H, where each factor, or each of its rows, lies in the unit ball.
 """
 
 from collections.abc import Callable
@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from mixnorm.core.arrays import Array, squared_norm
+from mixnorm.core.arrays import Array, squared_moduli, squared_norm
 from mixnorm.solvers.balls import Side
 from mixnorm.solvers.companion_penalty import CompanionPenalty, EntryPenalty
 from mixnorm.solvers.factorisation import FIRST_RANK, Audit
 from mixnorm.solvers.program import Program
+from mixnorm.solvers.reals import inner
 from mixnorm.solvers.spectrum import Residual, top_spectrum
 
 _FIRST_FLOOR = 2e-2
@@ -35,9 +36,9 @@ class Joint:
         self.right = Side(norm.right_rows, 1.0, column_energies)
         self.sides = self.left, self.right
         if start is None:
-            start = spectrum.vectors, pulled.T @ spectrum.vectors
+            start = spectrum.vectors, (pulled.H @ spectrum.vectors).conj()
             fitted = data.forward_factors(*start)
-            start = start[0] * (fitted @ self.y) / squared_norm(fitted), start[1]
+            start = start[0] * inner(fitted, self.y) / squared_norm(fitted), start[1]
         self._start_from(*start)
 
         # `reach` is about ||A(M)||^2 for a matrix that fills all the balls.
@@ -55,7 +56,7 @@ class Joint:
         (q_left, r_left), (q_right, r_right) = np.linalg.qr(left), np.linalg.qr(right)
         u, values, vt = np.linalg.svd(r_left @ r_right.T, full_matrices=False)
         roots = np.sqrt(values / self.program.radius)
-        left, right = q_left @ u * roots, q_right @ vt.T * roots
+        left, right = q_left @ u * roots, (q_right @ vt.T * roots).conj()
         sizes = squared_norm(left) / self.left.balls, squared_norm(right) / self.right.balls
         balance = (sizes[1] / sizes[0]) ** 0.25 if self.left.tie_share else sizes[0] ** -0.5
         self.left.place_inside(left * balance)
@@ -67,7 +68,7 @@ class Joint:
         return self.left.factor.shape[1]
 
     def _factors(self) -> tuple[Array, Array]:
-        return self.program.radius * self.left.factor, self.right.factor
+        return self.program.radius * self.left.factor, self.right.factor.conj()
 
     def _place(self, point: Array) -> tuple[Any, ...]:
         left_length, rest = self.left.read(point)
@@ -83,7 +84,7 @@ class Joint:
         else:
             value += self.penalty.update(left, right)
             net = self.penalty.subtract_from(pulled, left, right)
-        return value, residual, net, (self.program.radius * (net @ right), net.T @ left)
+        return value, residual, net, (self.program.radius * (net @ self.right.factor), net.H @ left)
 
     def _tie_term(self) -> float:
         return self.floor * sum(side.tie_share * squared_norm(side.factor) for side in self.sides)
@@ -101,7 +102,7 @@ class Joint:
 
     def _align(self) -> None:
         """Turn to principal axes, where a diagonal preconditioner works, and drop dead columns."""
-        grams = [side.factor.T @ side.factor for side in self.sides]
+        grams = [side.factor.conj().T @ side.factor for side in self.sides]
         values, axes = np.linalg.eigh(sum(gram / np.trace(gram) for gram in grams))
         axes = axes[:, values > 1e-11 * values[-1]]
         for side in self.sides:
@@ -124,11 +125,12 @@ class Joint:
         return Audit(
             objective=objective,
             misfit=misfit,
-            alignment=float(residual @ self.y),
+            alignment=inner(residual, self.y),
             operator=self.weighted,
             guesses=guesses,
             level=1.0,
-            strengths=self._quartic(self.left.factor, self.right.factor) / (guesses**2).sum(axis=0),
+            strengths=self._quartic(self.left.factor, self.right.factor)
+            / squared_moduli(guesses).sum(0),
             norm_support=np.sqrt(self.left.weight.sum() * self.right.weight.sum()),
             companion_support=0.0 if penalty is None else penalty.support(),
             price=price,
@@ -140,11 +142,11 @@ class Joint:
     def _stiffness(self, side: Side, other: Side, other_factor: Array) -> Array:
         """Half the diagonal of the misfit's Hessian in a factor, if A's energy were separable."""
         scale = self.program.radius**2 / self.energy
-        return np.outer(scale * side.energies, other.energies @ other_factor**2)
+        return np.outer(scale * side.energies, other.energies @ squared_moduli(other_factor))
 
     def _quartic(self, left: Array, right: Array) -> Array:
         """About ||A(radius u v^T)||^2 for each pair of columns."""
-        return (self._stiffness(self.left, self.right, right) * left**2).sum(axis=0)
+        return (self._stiffness(self.left, self.right, right) * squared_moduli(left)).sum(axis=0)
 
     def prepare(self) -> tuple[Array, Callable[[Array], Array]]:
         left_stiffness = self._stiffness(self.left, self.right, self.right.factor)
@@ -168,7 +170,7 @@ class Joint:
     def grow(self, ratios: Array, directions: Array) -> None:
         singular = np.sqrt(ratios)
         left = directions / np.sqrt(self.left.weight)
-        right = self.weighted.T @ directions / singular / np.sqrt(self.right.weight)
+        right = self.weighted.H @ directions / singular / np.sqrt(self.right.weight)
         # Along a pair of columns of length t the value changes by -2 (singular - 1) t^2 + c t^4.
         lengths = np.sqrt((singular - 1) / self._quartic(left, right))
         self.left.extend(left * lengths)

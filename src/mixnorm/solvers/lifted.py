@@ -1,4 +1,4 @@
-"""What the solvers that work on the whole PSD matrix [[W1, M], [M^T, W2]] have in common."""
+"""What the solvers that work on the whole PSD matrix [[W1, M], [M^H, W2]] have in common."""
 
 import numpy as np
 import psutil
@@ -31,12 +31,12 @@ def radius_surplus(radius: float) -> float:
 
 
 def feasible_factors(program: Program, factor: Array, stretch: float) -> tuple[Array, Array]:
-    """Feasible (left, right) from a factor F of the lifted matrix F F^T.
+    """Feasible (left, right) from a factor F of the lifted matrix F F^H.
 
     `stretch` is what the lower block of F must be multiplied by to obey size(right) <= 1; the
     upper block is divided by as much.
     """
     rows = program.data.shape[0]
     if not factor.size:
-        factor = np.zeros((len(factor), 1))
-    return program.feasible(factor[:rows] / stretch, factor[rows:] * stretch)
+        factor = np.zeros((len(factor), 1), factor.dtype)
+    return program.feasible(factor[:rows] / stretch, factor[rows:].conj() * stretch)

@@ -1,19 +1,26 @@
 """The constrained least-squares program, and its change to units in which ||y|| = 1."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from scipy.linalg import norm as stable_norm
 
 from mixnorm.core.arrays import Array
-from mixnorm.measurements import Entries, Measurements
-from mixnorm.measurements.entries import CompactEntries
+from mixnorm.measurements import Measurements
 from mixnorm.norms.factored import FactoredNorm, side_sizes
 from mixnorm.solvers.fit import Fit
 from mixnorm.solvers.monitor import Monitor
 
 NEGLIGIBLE = 1e-6
 """Objectives below this share of ||y||^2 count as this share when a gap is made relative."""
+
+
+def require_measurements(data: Any) -> None:
+    if not hasattr(data, "residual_and_adjoint"):
+        raise TypeError(
+            f"data must be a ColumnSketch, Entries or DenseMeasurements, not {type(data).__name__}"
+        )
 
 
 def gap_scale(objective: float) -> float:
@@ -58,7 +65,8 @@ class Program:
         return left, right / np.maximum(1, excess)[:, None]
 
     def zero(self) -> tuple[Array, Array]:
-        return np.zeros((self.data.shape[0], 1)), np.zeros((self.data.shape[1], 1))
+        left, right = (np.zeros((side, 1), self.data.dtype) for side in self.data.shape)
+        return left, right
 
     def residual(self, left: Array, right: Array) -> Array:
         return self.data.values - self.data.forward_factors(left, right)
@@ -73,17 +81,12 @@ class Units:
     def __init__(self, data: Measurements) -> None:
         self.size = float(stable_norm(data.values)) if data.count else 0.0
         self.shape = data.shape
-        self.rows: Array | slice = slice(None)
-        self.cols: Array | slice = slice(None)
-        self.data: Measurements
-        if isinstance(data, Entries) and self.size:
-            self.data = compact = CompactEntries(data, self.size)
-            self.rows, self.cols = compact.kept_rows, compact.kept_cols
-        else:
-            self.data = data.with_values(data.values / (self.size or 1.0))
+        whole = data, slice(None), slice(None)
+        self.data, self.rows, self.cols = data.compacted(self.size) if self.size else whole
 
     def inward(self, fit: Fit) -> tuple[Array, Array]:
-        return fit.left[self.rows] / self.size, fit.right[self.cols]
+        left, right = (factor.astype(self.data.dtype) for factor in (fit.left, fit.right))
+        return left[self.rows] / self.size, right[self.cols]
 
     def outward(self, found: Outcome, monitor: Monitor) -> Fit:
         return monitor.finish(
@@ -99,6 +102,6 @@ class Units:
 def _spread(factor: Array, places: Array | slice, length: int) -> Array:
     if len(factor) == length:
         return factor
-    spread = np.zeros((length, factor.shape[1]))
+    spread = np.zeros((length, factor.shape[1]), factor.dtype)
     spread[places] = factor
     return spread

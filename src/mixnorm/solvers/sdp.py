@@ -4,6 +4,7 @@ A back end's status is never trusted: its answer is repaired to be feasible, its
 certificate, and its accuracy is tightened until that closes.
 """
 
+import signal
 import warnings
 from collections.abc import Callable, Iterator
 from functools import cache
@@ -13,7 +14,7 @@ import cvxpy as cp
 import numpy as np
 
 from mixnorm.core.arrays import Array, squared_norm
-from mixnorm.measurements import ColumnSketch, DenseMeasurements, Measurements
+from mixnorm.measurements import Measurements
 from mixnorm.solvers.certificate import bound_from_multipliers
 from mixnorm.solvers.lifted import feasible_factors, radius_surplus, refuse_if_too_large
 from mixnorm.solvers.monitor import Monitor
@@ -53,6 +54,8 @@ _ACCURACIES = {
 }
 _ITERATIONS_PER_CALL = 20_000
 _NO_TIME_LIMIT = 1e9
+_SCS_INTERRUPTED = -5
+_NO_LICENCE = 'MOSEK is not installed or has no licence for conic programs; use backend="scs"'
 
 
 @cache
@@ -63,7 +66,8 @@ def mosek_is_licensed() -> bool:
         return False
     try:
         with mosek.Env() as environment:
-            environment.checkoutlicense(mosek.feature.pts)
+            for feature in (mosek.feature.pts, mosek.feature.pton):  # cones need the second
+                environment.checkoutlicense(feature)
     except mosek.Error:
         return False
     return True
@@ -76,17 +80,17 @@ def choose_backend(requested: str | None = None) -> str:
     if name not in _OPTIONS:
         raise ValueError(f"backend must be one of {', '.join(_OPTIONS)}, not {requested!r}")
     if name == "mosek" and not mosek_is_licensed():
-        raise ValueError('MOSEK is not installed or has no licence; use backend="scs"')
+        raise ValueError(_NO_LICENCE)
     return name
 
 
 def memory_needed(data: Measurements, backend: str) -> float:
     """Rough peak bytes. Interior-point methods hold a dense block over all lifted entries."""
     d1, d2 = data.shape
-    lifted = (d1 + d2) ** 2 / 2
-    per_measurement = {ColumnSketch: d1, DenseMeasurements: d1 * d2}.get(type(data), 1)
+    copies = 4 if data.is_complex else 1  # CVXPY writes each complex number as 2 x 2 reals
+    lifted = copies * (d1 + d2) ** 2 / 2
     cone = 2_000 * lifted if backend == "scs" else 50 * lifted**2
-    return float(cone + 300 * data.count * per_measurement)
+    return float(cone + 300 * copies * data.design_size)
 
 
 class _Model:
@@ -96,10 +100,12 @@ class _Model:
         self.program, norm = program, program.norm
         d1, d2 = program.data.shape
         design = program.data.design_matrix()
-        gain = float(np.sqrt((design * design).sum() / (d1 * d2))) or 1.0
+        gain = float(np.sqrt((abs(design) ** 2).sum() / (d1 * d2))) or 1.0
         self.y_unit = 1 / np.sqrt(d2)
         self.unit = self.y_unit / gain
-        self.lifted = cp.Variable((d1 + d2, d1 + d2), PSD=True)
+        is_complex = program.data.is_complex
+        self.lifted = cp.Variable((d1 + d2, d1 + d2), PSD=not is_complex, hermitian=is_complex)
+        self.cone = [self.lifted >> 0] if is_complex else []
         self.matrix = self.lifted[:d1, d1:]
         self.fitted = (design / gain) @ cp.vec(self.matrix, order="C")
 
@@ -109,7 +115,7 @@ class _Model:
         if norm.left_rows != norm.right_rows:
             shift = radius_surplus(program.radius / self.unit)
             self.caps = [self.caps[0] / shift, self.caps[1] * shift]
-        diagonal = cp.diag(self.lifted)
+        diagonal = cp.diag(cp.real(self.lifted) if is_complex else self.lifted)
         self.sizes = [
             (block if rows else cp.sum(block)) <= cap
             for block, rows, cap in zip(
@@ -132,12 +138,16 @@ class _Model:
         return cp.norm(self.matrix, "fro")
 
     def least_squares(self) -> cp.Problem:
-        misfit = cp.sum_squares(self.fitted - self.program.data.values / self.y_unit)
-        return cp.Problem(cp.Minimize(misfit), self.sizes + self.companions)
+        residual = self.fitted - self.program.data.values / self.y_unit
+        parts = (cp.real(residual), cp.imag(residual)) if self.cone else (residual,)
+        misfit = cp.sum_squares(cp.hstack(parts))
+        return cp.Problem(cp.Minimize(misfit), self.cone + self.sizes + self.companions)
 
     def tie_break(self, fitted: Array) -> cp.Problem:
         same_fit = self.fitted == fitted / self.y_unit
-        return cp.Problem(cp.Minimize(self.tie), [*self.sizes, *self.companions, same_fit])
+        return cp.Problem(
+            cp.Minimize(self.tie), [*self.cone, *self.sizes, *self.companions, same_fit]
+        )
 
     def factors(self) -> tuple[Array, Array]:
         values, vectors = np.linalg.eigh(self.unit * self.lifted.value)
@@ -163,6 +173,15 @@ class _Model:
         return bound_from_multipliers(self.program, residual, self.multipliers(), companion)
 
 
+def _call(problem: cp.Problem, backend: str, options: dict[str, Any]) -> None:
+    """`problem.solve` in its three steps, since SCS reports Ctrl-C only in its raw answer."""
+    data, chain, inverse = problem.get_problem_data(backend.upper(), solver_opts=options)
+    answer = chain.solve_via_data(problem, data, warm_start=True, solver_opts=options)
+    if backend == "scs" and answer["info"]["status_val"] == _SCS_INTERRUPTED:
+        signal.raise_signal(signal.SIGINT)  # SCS took the signal from Python's own handler
+    problem.unpack_results(answer, chain, inverse)
+
+
 def _tighten(problem: cp.Problem, backend: str, monitor: Monitor) -> Iterator[None]:
     """Solve ever more accurately, pausing whenever there is an answer."""
     for accuracy in _ACCURACIES[backend]:
@@ -174,7 +193,7 @@ def _tighten(problem: cp.Problem, backend: str, monitor: Monitor) -> Iterator[No
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Solution may be inaccurate")  # the gap is the judge
             try:
-                problem.solve(solver=backend.upper(), warm_start=True, **options)
+                _call(problem, backend, options)
             except cp.SolverError:
                 continue
         monitor.iterations += problem.solver_stats.num_iters or 0
@@ -183,7 +202,22 @@ def _tighten(problem: cp.Problem, backend: str, monitor: Monitor) -> Iterator[No
 
 
 def solve_sdp(program: Program, monitor: Monitor, backend: str | None = None) -> Outcome:
-    backend = choose_backend(backend)
+    chosen = choose_backend(backend)
+    if chosen != "mosek":
+        return _solve_with(chosen, program, monitor)
+    import mosek
+
+    try:
+        return _solve_with(chosen, program, monitor)
+    except mosek.Error as error:  # some limits of a licence show only once it meets the program
+        if "license" not in str(error.errno):
+            raise
+        if backend is not None:
+            raise ValueError(f"{_NO_LICENCE} ({error})") from error
+    return _solve_with("scs", program, monitor)
+
+
+def _solve_with(backend: str, program: Program, monitor: Monitor) -> Outcome:
     data = program.data
     refuse_if_too_large(f"sdp with {backend}", data.shape, memory_needed(data, backend))
     model = _Model(program)

@@ -2,13 +2,13 @@
 
 import math
 import warnings
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from mixnorm.core.arrays import Array, positive, real_array, squared_norm, whole
 from mixnorm.measurements import Measurements
-from mixnorm.norms.spectral import SpectralNorm
+from mixnorm.norms.spectral import Nuclear, SpectralNorm
 from mixnorm.solvers.fit import ConvergenceWarning, Fit
 from mixnorm.solvers.monitor import Monitor
 from mixnorm.solvers.spectral.design import Design
@@ -26,7 +26,7 @@ PATH_ITERATIONS = 300  # a candidate is judged by its held-out error, certified 
 
 def dantzig(
     data: Measurements,
-    norm: SpectralNorm,
+    norm: SpectralNorm | Literal["nuclear"],
     lam: float | None = None,
     *,
     noise: float | None = None,
@@ -51,7 +51,7 @@ def dantzig(
 
 def penalised(
     data: Measurements,
-    norm: SpectralNorm,
+    norm: SpectralNorm | Literal["nuclear"],
     lam: float | None = None,
     *,
     noise: float | None = None,
@@ -73,15 +73,19 @@ def penalised(
 def _estimate(
     kind: type[Program],
     data: Measurements,
-    norm: SpectralNorm,
+    norm: SpectralNorm | Literal["nuclear"],
     lam: float | None,
     noise: float | None,
     start: Fit | Array | None,
     seed: int,
     monitor: Monitor,
 ) -> Fit:
+    if norm == "nuclear":
+        norm = Nuclear()
     if not isinstance(norm, SpectralNorm):
-        raise TypeError(f"norm must be a spectral norm, such as mixnorm.Nuclear(), not {norm!r}")
+        raise TypeError(
+            f'norm must be a spectral norm, such as mixnorm.KSupport(2), or "nuclear", not {norm!r}'
+        )
     if lam is not None and noise is not None:
         raise ValueError("give lam or noise, not both: noise only serves to choose lam")
     if lam is not None:

@@ -10,17 +10,18 @@ from mixnorm.core.checkpoint import DEFAULT_INTERVAL_SECONDS, Checkpoint
 from mixnorm.core.storage import PathLike
 from mixnorm.measurements import Measurements
 from mixnorm.norms.factored import BY_NAME
+from mixnorm.norms.spectral import Nuclear
 from mixnorm.solvers.factored import solve_factored
 from mixnorm.solvers.fit import Fit
 from mixnorm.solvers.monitor import Monitor
-from mixnorm.solvers.program import Program, Units
+from mixnorm.solvers.program import Program, Units, require_measurements
 
 SOLVERS = ("auto", "admm", "sdp")
 
 
 def solve(
     data: Measurements,
-    norm: str = "mixed",
+    norm: str | Nuclear = "mixed",
     radius: float | None = None,
     alpha: float | None = None,
     solver: str = "auto",
@@ -40,7 +41,7 @@ def solve(
 
     Args:
         norm: "mixed" (companion: largest column norm), "max" (largest entry) or "nuclear"
-            (Frobenius norm).
+            (Frobenius norm), which may also be given as `Nuclear()`.
         rank: with `alpha`, in place of `radius`: the paper's radius = sqrt(rank) * alpha.
         solver: "auto" (factored), "admm" (mixed norm on a sketch) or "sdp" (CVXPY).
         tol: the relative gap between objective and lower bound at which to stop.
@@ -52,10 +53,9 @@ def solve(
         checkpoint: for "auto": a file that is saved every `checkpoint_interval` seconds, and
             resumed from if it exists.
     """
-    if not isinstance(data, Measurements):
-        raise TypeError(
-            f"data must be a ColumnSketch, Entries or DenseMeasurements, not {type(data).__name__}"
-        )
+    require_measurements(data)
+    if isinstance(norm, Nuclear):
+        norm = "nuclear"
     for name, value, choices in (("norm", norm, tuple(BY_NAME)), ("solver", solver, SOLVERS)):
         if value not in choices:
             raise ValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
@@ -71,12 +71,14 @@ def solve(
         raise ValueError(
             f"start has shape {len(start.left), len(start.right)}, but the data's is {data.shape}"
         )
+    if start is not None and np.iscomplexobj(start.left) and not data.is_complex:
+        raise ValueError("start is complex, but the data is real")
     radius, alpha = _bounds(radius, alpha, rank)
 
     with Monitor(tol, max_time, max_iterations, f"solve ({solver})") as monitor:
         units = Units(data)
         if units.size == 0:
-            left, right = (np.zeros((side, 1)) for side in data.shape)
+            left, right = (np.zeros((side, 1), data.dtype) for side in data.shape)
             return monitor.finish(left, right, 0.0, 0.0, 0.0)
         with units.data.running(client, memory) as scaled:
             program = Program(

@@ -1,4 +1,4 @@
-"""The top of the spectrum of T T^T, where T is a weighted residual matrix.
+"""The top of the spectrum of T T^H, where T is a weighted residual matrix.
 
 Its largest eigenvalue enters the certificate, so an estimate from below is not enough there; the
 eigenvectors are the directions in which a factorisation grows.
@@ -12,6 +12,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 from mixnorm.core.arrays import Array
+from mixnorm.solvers.reals import inner
 
 _DIRECT_SIDE = 256  # up to here a full eigendecomposition is the fastest way
 _GUARDS = 6  # random vectors beside the wanted ones; a missed eigenvalue would capture them
@@ -21,13 +22,16 @@ _ENTRIES_AT_ONCE = 1 << 16
 
 
 class Operator(Protocol):
-    """T T^T."""
+    """T T^H."""
 
     @property
     def side(self) -> int: ...
 
     @property
     def is_sparse(self) -> bool: ...
+
+    @property
+    def dtype(self) -> Any: ...
 
     def apply(self, vectors: Array) -> Array: ...
 
@@ -38,7 +42,7 @@ class Operator(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Gram:
-    """T T^T, already summed over the columns of T."""
+    """T T^H, already summed over the columns of T."""
 
     matrix: Array
     is_sparse = False
@@ -47,6 +51,10 @@ class Gram:
     def side(self) -> int:
         return len(self.matrix)
 
+    @property
+    def dtype(self) -> Any:
+        return self.matrix.dtype
+
     def apply(self, vectors: Array) -> Array:
         return self.matrix @ vectors
 
@@ -54,7 +62,7 @@ class Gram:
         return self.matrix
 
     def trace(self) -> float:
-        return float(np.trace(self.matrix))
+        return float(np.trace(self.matrix).real)
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,9 +89,14 @@ class Residual:
     def is_sparse(self) -> bool:
         return bool(sparse.issparse(self.matrix))
 
+    @property
+    def dtype(self) -> Any:
+        return self.matrix.dtype
+
     @cached_property
-    def T(self) -> "Residual":
-        return Residual(self.matrix.T, self.right, self.left)
+    def H(self) -> "Residual":
+        matrix = self.matrix.conj() if self.dtype.kind == "c" else self.matrix
+        return Residual(matrix.T, self.right.conj(), self.left.conj())
 
     def __matmul__(self, vectors: Array) -> Array:
         product = self.matrix @ vectors
@@ -95,7 +108,7 @@ class Residual:
             return Residual.of(rows[:, None] * self.matrix * columns)
         matrix = self.matrix.tocsc()
         row_scales, column_scales = map(np.broadcast_to, (rows, columns), matrix.shape)
-        entries = np.repeat(column_scales, np.diff(matrix.indptr))
+        entries = np.repeat(column_scales.astype(self.dtype), np.diff(matrix.indptr))
         for start in range(0, len(entries), _ENTRIES_AT_ONCE):
             part = slice(start, start + _ENTRIES_AT_ONCE)
             entries[part] *= matrix.data[part] * row_scales[matrix.indices[part]]
@@ -103,23 +116,26 @@ class Residual:
         return Residual(matrix, self.left * rows[:, None], self.right * columns[:, None])
 
     def apply(self, vectors: Array) -> Array:
-        return self @ (self.T @ vectors)
+        return self @ (self.H @ vectors)
 
     def gram(self) -> Array:
-        gram = self.matrix @ self.matrix.T
+        gram = self.matrix @ self.H.matrix
         if not self.is_sparse:
             return gram
-        half = self.matrix @ self.right - self.left @ (self.right.T @ self.right) / 2
-        cross = half @ self.left.T
-        return gram.toarray() - cross - cross.T
+        cross = self._half_cross() @ self.left.conj().T
+        return gram.toarray() - cross - cross.conj().T
 
     def trace(self) -> float:
-        cross = np.vdot(self.matrix @ self.right + self @ self.right, self.left)
-        return float((self.matrix * self.matrix).sum() - cross)
+        whole = (self.matrix * self.H.matrix.T).sum().real
+        return float(whole - 2 * inner(self._half_cross(), self.left))
+
+    def _half_cross(self) -> Array:
+        """C such that T T^H = matrix matrix^H - C left^H - left C^H."""
+        return (self.matrix @ self.right.conj() + self @ self.right.conj()) / 2
 
 
 class GramSum:
-    """Adds up T T^T over blocks of T's columns, keeping the columns while they are the smaller."""
+    """Adds up T T^H over blocks of T's columns, keeping the columns while they are the smaller."""
 
     def __init__(self, blocks: list[Array], gram: Array | None = None) -> None:
         self.blocks, self.gram = blocks, gram
@@ -129,7 +145,7 @@ class GramSum:
     def _multiply_out(self) -> None:
         if self.blocks:
             columns = np.hstack(self.blocks)
-            self.blocks, self.gram = [], _add(self.gram, columns @ columns.T)
+            self.blocks, self.gram = [], _add(self.gram, columns @ columns.conj().T)
 
     def __add__(self, other: "GramSum") -> "GramSum":
         return GramSum(self.blocks + other.blocks, _add(self.gram, other.gram))
@@ -158,8 +174,8 @@ def top_spectrum(operator: Operator, start: Array, count: int, slack: float | No
     With `slack=None` the work is only enough to steer by. Otherwise `ceiling` is within that
     relative distance of the largest eigenvalue.
     """
-    if isinstance(operator, Residual) and operator.side > 2 * operator.T.side:
-        found = top_spectrum(operator.T, operator.T @ start, count, slack)
+    if isinstance(operator, Residual) and operator.side > 2 * operator.H.side:
+        found = top_spectrum(operator.H, operator.H @ start, count, slack)
         return Spectrum(found.values, _orthonormal(operator @ found.vectors), found.ceiling)
     count = min(count, operator.side)
     if operator.side <= max(_DIRECT_SIDE, 3 * (count + _GUARDS)):
@@ -191,14 +207,15 @@ def _filtered(operator: Operator, start: Array, count: int, slack: float | None)
     A ceiling is claimed once the residuals leave no room above it and the filters have magnified
     any eigenvector above it so much that the random vectors could not have missed it.
     """
-    basis = np.random.default_rng(0).standard_normal((operator.side, count + _GUARDS))
+    reals = (count + _GUARDS) * operator.dtype.itemsize // 8
+    basis = np.random.default_rng(0).standard_normal((operator.side, reals)).view(operator.dtype)
     basis[:, : min(count, start.shape[1])] = start[:, :count]
     needed = np.log(_AMPLIFICATION * np.sqrt(operator.side))
     filters: list[tuple[int, float]] = []
     while True:
         basis = _orthonormal(basis)
         image = operator.apply(basis)
-        values, rotation = np.linalg.eigh(basis.T @ image)
+        values, rotation = np.linalg.eigh(basis.conj().T @ image)
         values, rotation = np.maximum(values[::-1], 0), rotation[:, ::-1]
         basis, image = basis @ rotation, image @ rotation
         ceiling = float(values[0]) * (1 + (slack or 0.0))

@@ -3,18 +3,20 @@
 On a sketch each block of columns is solved where it lives, and only sums come back.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from mixnorm.core.arrays import Array
+from mixnorm.core.arrays import Array, squared_moduli
 from mixnorm.core.threads import parallel_map
 from mixnorm.kernels import choose
 from mixnorm.measurements import ColumnSketch, SketchBlock
 from mixnorm.measurements.entries import CompactEntries
+from mixnorm.operators import ColumnOperator
 from mixnorm.solvers import column_kernel as column
+from mixnorm.solvers.reals import as_reals, per_real, real_form
 from mixnorm.solvers.spectrum import GramSum, Operator, Residual
 
 _ENTRIES_PER_JOB = 30_000
@@ -33,7 +35,9 @@ class Request:
 
     @property
     def stretch(self) -> Array:
-        return np.empty(0) if self.alpha is None else np.sum((self.left / self.alpha) ** 2, axis=0)
+        if self.alpha is None:
+            return np.empty(0)
+        return per_real(squared_moduli(self.left / self.alpha).sum(axis=0), self.left)
 
 
 class Totals(NamedTuple):
@@ -64,7 +68,7 @@ class Solved:
     def blank(cls, request: Request, multipliers: Array, pulled: Any) -> "Solved":
         if request.move_anchors:
             multipliers[:, column.ANCHOR] = multipliers[:, column.NU]
-        right = np.empty((len(multipliers), request.left.shape[1]))
+        right = np.empty((len(multipliers), request.left.shape[1]), request.left.dtype)
         return cls(request, right, multipliers, np.zeros((len(right), column.RESULTS)), pulled)
 
     def _held_right(self) -> Array | None:
@@ -73,10 +77,11 @@ class Solved:
         return self.right * (nu / alpha**2)[:, None] if alpha and nu.any() else None
 
     def slope(self) -> tuple[float, Array]:
-        """The value, and (G - H) V, which is minus half its gradient in U."""
-        pull, held = self.pulled @ self.right, self._held_right()
+        """The value, and (G - H) conj(V), which is minus half its gradient in U."""
+        conjugate = self.right.conj()
+        pull, held = self.pulled @ conjugate, self._held_right()
         if held is not None:
-            pull -= self.request.left @ (held.T @ self.right)
+            pull -= self.request.left @ (held.T @ conjugate)
         return self.results[:, column.VALUE].sum(), pull
 
     def totals(self) -> Array:
@@ -117,6 +122,13 @@ class Sweeps(Protocol):
     def right(self, request: Request) -> tuple[Array, Array]: ...
 
 
+def sweeps_for(data: Any) -> Sweeps | None:
+    """For a program's measurements, unless they tie the columns together."""
+    if data.columnwise:
+        return SketchSweeps(data)
+    return EntrySweeps(data) if data.entrywise else None
+
+
 class SketchSweeps:
     def __init__(self, data: ColumnSketch) -> None:
         self.data = data
@@ -140,16 +152,38 @@ class SketchSweeps:
 
 
 def _solve_block(block: SketchBlock, request: Request) -> Solved:
-    count, _, rows = block.A.shape
+    count, _, rows = block.operator.shape
     if "multipliers" not in block.scratch:
         block.scratch["multipliers"] = np.zeros((count, 3))
-    solved = Solved.blank(request, block.scratch["multipliers"], np.empty((count, rows)).T)
+    multipliers, A = block.scratch["multipliers"], block.operator.explicit
+    if A is None or request.left.dtype.kind == "c":
+        return _solve_through_operator(block, Solved.blank(request, multipliers, None))
+    solved = Solved.blank(request, multipliers, np.empty((count, rows)).T)
     choose(column.solve_sketch_columns, block.total)(
-        block.A, block.y, block.mask, np.ascontiguousarray(request.left.T), request.stretch,
+        A, block.y, block.mask, np.ascontiguousarray(request.left.T), request.stretch,
         request.floor, request.softness, solved.multipliers, solved.right, solved.results,
         solved.pulled.T,
     )  # fmt: skip
     return solved
+
+
+def _solve_through_operator(block: SketchBlock, solved: Solved) -> Solved:
+    """Each measurement is an observed entry of the tall matrix (A_j U stacked) V^T."""
+    request, y = solved.request, block.y[block.mask]
+    if np.finfo(block.operator.dtype).bits == 64:
+        projected = block.operator.project(request.left)
+    else:  # its own `project` may round to single precision, and `apply` does not
+        projected = ColumnOperator.project(block.operator, request.left)
+    projected = real_form(projected[block.mask])
+    starts = np.append(0, np.cumsum(per_real(block.mask, y).sum(axis=1)))
+    residual, padded = np.empty_like(y), np.zeros_like(block.y)
+    choose(column.solve_entry_columns, max(block.total, len(projected) / 50))(
+        starts, np.arange(len(projected)), as_reals(y), projected, request.stretch, request.floor,
+        request.softness, solved.multipliers, as_reals(solved.right), solved.results,
+        as_reals(residual),
+    )  # fmt: skip
+    padded[block.mask] = residual
+    return replace(solved, pulled=block.operator.adjoint(padded).T)
 
 
 def _block_slope(block: SketchBlock, request: Request) -> tuple[float, Array]:
@@ -169,6 +203,10 @@ class EntrySweeps:
     def __init__(self, data: CompactEntries) -> None:
         self.data = data
         self.multipliers = np.zeros((data.shape[1], 3))
+        self.starts, self.rows = data.starts, data.rows
+        if data.is_complex:  # each entry is two real ones, in the rows of `real_form(U)`
+            self.starts = 2 * data.starts.astype(np.intp)
+            self.rows = (2 * data.rows.astype(np.intp)[:, None] + (0, 1)).ravel()
         cuts = np.searchsorted(self.data.starts, np.arange(0, data.count, _ENTRIES_PER_JOB))
         self.jobs = list(pairwise(np.unique([*cuts, data.shape[1]])))
 
@@ -179,17 +217,17 @@ class EntrySweeps:
         return self.data.adjoint(np.ones(self.data.count)) @ values
 
     def _solve(self, request: Request) -> Solved:
-        pulled = self.data.adjoint(np.empty(self.data.count))
+        pulled = self.data.adjoint(np.empty_like(self.data.y))
         solved = Solved.blank(request, self.multipliers, pulled)
-        left, stretch = np.ascontiguousarray(request.left), request.stretch
+        left, stretch = real_form(request.left), request.stretch
         run = choose(column.solve_entry_columns, max(self.data.shape[1], self.data.count / 50))
 
         def solve_job(job: tuple[int, int]) -> None:
             part = slice(*job)
             run(
-                self.data.starts[part.start : part.stop + 1], self.data.rows, self.data.y, left,
+                self.starts[part.start : part.stop + 1], self.rows, as_reals(self.data.y), left,
                 stretch, request.floor, request.softness, self.multipliers[part],
-                solved.right[part], solved.results[part], pulled.data,
+                as_reals(solved.right)[part], solved.results[part], as_reals(pulled.data),
             )  # fmt: skip
 
         list(parallel_map(solve_job, self.jobs))

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from mixnorm.core.arrays import Array, squared_norm
+from mixnorm.core.arrays import Array, squared_moduli, squared_norm
 from mixnorm.solvers.factorisation import Audit, resolution
 from mixnorm.solvers.joint import Joint
 from mixnorm.solvers.program import Program
@@ -53,7 +53,7 @@ class Switching(Joint):
         return self.ridge
 
     def _solve_right(self) -> None:
-        self.right.place_inside(self.sweeps.right(self._request())[0])
+        self.right.place_inside(self.sweeps.right(self._request())[0].conj())
 
     def _place(self, point: Array) -> tuple[Any, ...]:
         if not self.exact:
@@ -90,9 +90,9 @@ class Switching(Joint):
             / self.energy
         )
         resisting = np.minimum(
-            ridges / counts / resolution((left**2).sum(axis=0), ridges, counts), 1
+            ridges / counts / resolution(squared_moduli(left).sum(axis=0), ridges, counts), 1
         )
-        stiffness = self.sweeps.to_rows(resisting[:, None] * right**2)
+        stiffness = self.sweeps.to_rows(resisting[:, None] * squared_moduli(right))
         stiffness *= self.program.radius**2 * self.energy / counts.sum()
         point, diagonal = self.left.prepare(stiffness, self.floor)
         return np.concatenate(point), partial(np.multiply, 0.5 / np.concatenate(diagonal))

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from mixnorm.core.arrays import Array, positive, real_array
+from mixnorm.core.arrays import Array, finite_array, positive
 
 
 class SpectralNorm(ABC):
@@ -39,11 +39,11 @@ class SpectralNorm(ABC):
 
     def value(self, matrix: ArrayLike) -> float:
         """R(matrix)."""
-        return self.value_of_spectrum(np.linalg.svdvals(real_array("matrix", matrix, 2)))
+        return self.value_of_spectrum(np.linalg.svdvals(finite_array("matrix", matrix, 2)))
 
     def dual(self, matrix: ArrayLike) -> float:
         """R*(matrix) = max <X, matrix> over R(X) <= 1."""
-        return self.dual_of_spectrum(np.linalg.svdvals(real_array("matrix", matrix, 2)))
+        return self.dual_of_spectrum(np.linalg.svdvals(finite_array("matrix", matrix, 2)))
 
     def prox(self, matrix: ArrayLike, step: float) -> Array:
         """argmin_Z step R(Z) + ||Z - matrix||_F^2 / 2."""
@@ -79,5 +79,5 @@ class SpectralNorm(ABC):
 
 def _lift(matrix: ArrayLike, function: Callable[[Array], Array]) -> Array:
     """U function(S) V', for matrix = U S V'."""
-    left, values, right = np.linalg.svd(real_array("matrix", matrix, 2), full_matrices=False)
+    left, values, right = np.linalg.svd(finite_array("matrix", matrix, 2), full_matrices=False)
     return (left * function(values)) @ right

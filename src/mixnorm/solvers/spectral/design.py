@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from mixnorm.core.arrays import Array, squared_norm
-from mixnorm.measurements import ColumnSketch, DenseMeasurements, Measurements
+from mixnorm.measurements import Measurements
+from mixnorm.solvers.program import require_measurements
 from mixnorm.solvers.spectral.eigenbasis import Eigenbasis, eigenbasis
 
 MAX_CELLS = 16_000_000
@@ -18,15 +19,17 @@ _CACHED_BYTES = 1 << 19
 
 def check_size(data: Measurements) -> None:
     """Refuse, before any work, what is no measurement or too large to hold and factorise."""
-    if not isinstance(data, Measurements):
-        raise TypeError(
-            f"data must be a ColumnSketch, Entries or DenseMeasurements, not {type(data).__name__}"
+    require_measurements(data)
+    if data.is_complex:
+        raise ValueError(
+            "data is complex, and dantzig and penalised take real data only; "
+            "use solve(data, 'nuclear') or recover(data)"
         )
     cells = math.prod(data.shape)
     sizes = [("entries in the matrix", cells, MAX_CELLS)]
-    if isinstance(data, ColumnSketch):
+    if data.columnwise:
         sizes.append(("numbers in the projections", cells * data.y.shape[1], MAX_PROJECTIONS))
-    if isinstance(data, DenseMeasurements):
+    elif not data.entrywise:
         sizes.append(("independent measurements", min(cells, data.count), MAX_GRAM_SIDE))
     for what, size, limit in sizes:
         if size > limit:
@@ -90,7 +93,7 @@ class Design:
         Waiting that long loses at most a small factor, whichever method suits the problem.
         Costs are in floating-point operations of a large matrix product.
         """
-        if self.factorised or not isinstance(self.data, DenseMeasurements):
+        if self.factorised or self.data.columnwise or self.data.entrywise:
             return True
         cells, side = math.prod(self.data.shape), min(self.data.shape)
         short, long = sorted((cells, self.data.count))

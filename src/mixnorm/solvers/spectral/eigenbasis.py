@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import singledispatch
+from typing import Any
 
 import numpy as np
 
@@ -28,9 +28,14 @@ class Eigenbasis:
     synthesise: Callable[[Array], Array]
 
 
-@singledispatch
-def eigenbasis(data: Measurements, scale: float) -> Eigenbasis:
+def eigenbasis(data: Any, scale: float) -> Eigenbasis:
     """The basis for the design A / scale."""
+    if data.columnwise:
+        return _of_sketch(data, scale)
+    return _of_entries(data, scale) if data.entrywise else _of_design_matrix(data, scale)
+
+
+def _of_design_matrix(data: Measurements, scale: float) -> Eigenbasis:
     design = data.design_matrix()
     design = design.toarray() if hasattr(design, "toarray") else design
     sizes, projected, vectors = (part[0] for part in _factorise(design[None], data.values[None]))
@@ -44,7 +49,6 @@ def eigenbasis(data: Measurements, scale: float) -> Eigenbasis:
     )
 
 
-@eigenbasis.register
 def _of_entries(data: Entries, scale: float) -> Eigenbasis:
     """Q is diagonal already: it counts how often each position was seen."""
     positions = np.ravel_multi_index((data.rows, data.cols), data.shape)
@@ -59,7 +63,6 @@ def _of_entries(data: Entries, scale: float) -> Eigenbasis:
     return Eigenbasis(counts / scale**2, means * scale, lambda m: m.take(cells), synthesise)
 
 
-@eigenbasis.register
 def _of_sketch(data: ColumnSketch, scale: float) -> Eigenbasis:
     """Q has one block for each column."""
     sizes, projected, vectors = data.stack_blocks(_factorise_block)
@@ -80,7 +83,9 @@ def _of_sketch(data: ColumnSketch, scale: float) -> Eigenbasis:
 
 
 def _factorise_block(block: SketchBlock) -> tuple[Array, Array, Array]:
-    return _factorise(np.multiply(block.A, block.mask[..., None], dtype=float), block.y)
+    return _factorise(
+        np.multiply(block.operator.dense(), block.mask[..., None], dtype=float), block.y
+    )
 
 
 def _factorise(designs: Array, values: Array) -> tuple[Array, Array, Array]:
