@@ -92,6 +92,10 @@ class Measurements(ABC):
         """A solver's copy with y / divisor, and the rows and columns of M that it keeps."""
         return self.with_values(self.values / divisor), slice(None), slice(None)
 
+    @abstractmethod
+    def as_sketch(self) -> Any:
+        """The same measurements as a `ColumnSketch`."""
+
     def fingerprint(self) -> str:
         """A digest of y, not of A: reading A would cost a pass, and y changes whenever A does."""
         digest = hashlib.sha256(repr((type(self).__name__, self.shape)).encode())

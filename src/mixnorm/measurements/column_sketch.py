@@ -191,6 +191,9 @@ class ColumnSketch(Measurements):
     def fingerprint(self) -> str:
         return super().fingerprint() + hashlib.sha256(self.mask.data).hexdigest()
 
+    def as_sketch(self) -> Self:
+        return self
+
     def columns(self, start: int, stop: int) -> Self:
         """The sketch of M[:, start:stop]."""
         start, stop, _ = slice(start, stop).indices(self.shape[1])
