@@ -18,6 +18,7 @@ from mixnorm.baselines.estimate import Estimate
 from mixnorm.baselines.least_squares import stacked_mean
 from mixnorm.baselines.stacked import Stacked
 from mixnorm.core.arrays import Array, positive, squared_norm, whole
+from mixnorm.core.threads import own_threads
 from mixnorm.measurements import ColumnSketch
 
 EXACT_FIT = 1e-20  # a fraction of ||y||^2 that is rounding error
@@ -103,6 +104,7 @@ class _Method:
         return Estimate(left, right, rank, iterate.objective, iterations, settled)
 
 
+@own_threads()
 def _estimate(data: ColumnSketch, rank: int | None, method: _Method) -> Estimate:
     positive("tol", method.tol)
     whole("max_iterations", method.max_iterations, 1)

@@ -5,11 +5,13 @@ from scipy.sparse.linalg import LinearOperator, lsqr
 
 from mixnorm.baselines.stacked import Stacked
 from mixnorm.core.arrays import Array
+from mixnorm.core.threads import own_threads
 from mixnorm.measurements import ColumnSketch
 
 BLOCK_ENTRIES = 2**20  # bounds the work space of the batched solves
 
 
+@own_threads()
 def column_least_squares(data: ColumnSketch) -> Array:
     """The d1 x d2 matrix whose column j is the shortest minimiser of ||y_j - A_j m||^2."""
     stacked = Stacked.of(data)
@@ -36,6 +38,7 @@ def _shortest_solutions(matrices: Array, y: Array) -> Array:
     return solutions
 
 
+@own_threads()
 def mean_column(data: ColumnSketch) -> Array:
     """The shortest m that minimises sum_j ||y_j - A_j m||^2."""
     return stacked_mean(Stacked.of(data))

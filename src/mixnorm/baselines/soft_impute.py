@@ -3,11 +3,13 @@
 import numpy as np
 
 from mixnorm.core.arrays import Array, squared_norm
+from mixnorm.core.threads import own_threads
 
 _PENALTIES = 0.6 ** np.arange(1, 17)  # as shares of the least penalty that gives 0
 _HELD_OUT = 0.15
 
 
+@own_threads()
 def soft_impute(
     table: Array,
     penalty: float,

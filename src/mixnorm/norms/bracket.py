@@ -13,6 +13,7 @@ import numpy as np
 
 from mixnorm.core.arrays import Array, row_norms, triangular_factor
 from mixnorm.core.lbfgs import descend
+from mixnorm.core.threads import own_threads
 
 _ROUNDS = 300
 _QUASI_NEWTON_STEPS = 40
@@ -90,6 +91,7 @@ class _Search:
         return self.best.upper <= self.best.lower * (1 + accuracy)
 
 
+@own_threads()
 def bracket(matrix: Array, sides: tuple[bool, bool], accuracy: float) -> Bracket:
     unit = float(abs(matrix).max(initial=0.0))
     if unit == 0:

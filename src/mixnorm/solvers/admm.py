@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from mixnorm.core.arrays import Array, positive, row_norms, squared_norm
+from mixnorm.core.threads import own_threads
 from mixnorm.measurements import Measurements
 from mixnorm.norms.factored import MIXED
 from mixnorm.solvers.admm_splitting import Splitting
@@ -172,6 +173,7 @@ def solve_admm(program: Program, monitor: Monitor) -> Outcome:
     return _Constrained(program).run(monitor)
 
 
+@own_threads()
 def solve_penalised(
     data: Measurements,
     lambda1: float,

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from mixnorm.core.arrays import Array, positive, real_array, squared_norm, whole
+from mixnorm.core.threads import own_threads
 from mixnorm.measurements import Measurements
 from mixnorm.norms.spectral import Nuclear, SpectralNorm
 from mixnorm.solvers.fit import ConvergenceWarning, Fit
@@ -70,6 +71,7 @@ def penalised(
     return _estimate(Penalised, data, norm, lam, noise, start, seed, monitor)
 
 
+@own_threads()
 def _estimate(
     kind: type[Program],
     data: Measurements,

@@ -89,13 +89,13 @@ def solve(
                 warm = start is not None and start.left.any() and start.right.any()
                 factors = units.inward(start) if start and warm else None
                 return units.outward(solve_factored(program, monitor, factors, saved), monitor)
-        if solver == "admm":
-            from mixnorm.solvers.admm import solve_admm
+            if solver == "admm":
+                from mixnorm.solvers.admm import solve_admm
 
-            return units.outward(solve_admm(program, monitor), monitor)
-        from mixnorm.solvers.sdp import solve_sdp
+                return units.outward(solve_admm(program, monitor), monitor)
+            from mixnorm.solvers.sdp import solve_sdp
 
-        return units.outward(solve_sdp(program, monitor, backend), monitor)
+            return units.outward(solve_sdp(program, monitor, backend), monitor)
 
 
 def _bounds(

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mixnorm.core.arrays import Array, finite_array, positive
+from mixnorm.core.threads import own_threads
 
 
 class SpectralNorm(ABC):
@@ -37,10 +38,12 @@ class SpectralNorm(ABC):
         radius = 1e-8 * self.dual_gauge(values)
         return self.clip(values, radius) / radius
 
+    @own_threads()
     def value(self, matrix: ArrayLike) -> float:
         """R(matrix)."""
         return self.value_of_spectrum(np.linalg.svdvals(finite_array("matrix", matrix, 2)))
 
+    @own_threads()
     def dual(self, matrix: ArrayLike) -> float:
         """R*(matrix) = max <X, matrix> over R(X) <= 1."""
         return self.dual_of_spectrum(np.linalg.svdvals(finite_array("matrix", matrix, 2)))
@@ -77,6 +80,7 @@ class SpectralNorm(ABC):
         return top * self.clip(values / top, radius / top)
 
 
+@own_threads()
 def _lift(matrix: ArrayLike, function: Callable[[Array], Array]) -> Array:
     """U function(S) V', for matrix = U S V'."""
     left, values, right = np.linalg.svd(finite_array("matrix", matrix, 2), full_matrices=False)
