@@ -12,6 +12,7 @@ _PUBLIC = {
     "measurements": (
         "ColumnSketch", "Entries", "DenseMeasurements", "sketch", "load_sketch", "merge"
     ),
+    "measurements.fourier": ("FourierSketch",),
     "norms.factored": ("mixed_norm", "max_norm"),
     "norms.spectral": (
         "SpectralNorm", "Nuclear", "KSupport", "OWL", "Schatten", "KyFan", "Frobenius"

@@ -63,6 +63,7 @@ class ColumnSketch(Measurements):
 
     columnwise = True
     provenance = Provenance()
+    bundle = 1  # measurements in a row that are taken at once, and are held out together
 
     def __init__(self, A: Any, y: Any, mask: Any = None) -> None:
         source: OperatorSource

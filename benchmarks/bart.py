@@ -1,0 +1,38 @@
+"""BART's command line, timed by the CPU time of its process."""
+
+import resource
+import subprocess
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+
+def run(command: str, *inputs: np.ndarray) -> tuple[np.ndarray, float]:
+    """What `bart command inputs... output` writes, and its seconds. Axes are in BART's order."""
+    with tempfile.TemporaryDirectory() as folder:
+        names = [Path(folder) / f"array{index}" for index in range(len(inputs) + 1)]
+        for name, array in zip(names, inputs, strict=False):
+            name.with_suffix(".hdr").write_text(
+                f"# Dimensions\n{' '.join(map(str, array.shape))}\n"
+            )
+            array.astype(np.complex64).ravel(order="F").tofile(name.with_suffix(".cfl"))
+        before = _children_seconds()
+        subprocess.run(["bart", *command.split(), *names], check=True, capture_output=True)
+        seconds = _children_seconds() - before
+        shape = map(int, names[-1].with_suffix(".hdr").read_text().splitlines()[1].split())
+        output = np.fromfile(names[-1].with_suffix(".cfl"), np.complex64)
+        return output.reshape(tuple(shape), order="F"), seconds
+
+
+def pics(setting: str, kspace: np.ndarray, maps: np.ndarray) -> tuple[np.ndarray, float]:
+    """Images (frames, H, W) from k-space (frames, coils, H, W). Frames go on axis 10."""
+    frames, coils, height, width = kspace.shape
+    kspace = kspace.transpose(2, 3, 1, 0).reshape(height, width, 1, coils, *[1] * 6, frames)
+    images, seconds = run(f"pics -w1 {setting}", kspace, maps.transpose(1, 2, 0)[:, :, None])
+    return images.reshape(height, width, frames).transpose(2, 0, 1), seconds
+
+
+def _children_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
