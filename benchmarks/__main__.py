@@ -16,6 +16,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6), help="default: fresh")
     parser.add_argument("--threads", type=int, default=1, help="for every method; default: 1")
     parser.add_argument("--output", type=Path, default=Path("results/benchmarks"))
+    parser.add_argument("--record", action="store_true", help="write docs/timings/SUITE.csv too")
     options = parser.parse_args()
     if unknown := set(options.suites) - set(SUITES):
         parser.error(f"no suite is named {', '.join(unknown)}")
@@ -34,6 +35,8 @@ def main() -> None:
         for kind, rows in (("timings", bench.rows), ("targets", bench.targets)):
             table = pd.DataFrame(rows).assign(seed=options.seed, threads=options.threads)
             table.to_csv(options.output / f"{name}.{kind}.csv", index=False, float_format="%.5g")
+        if options.record:
+            bench.publish(name)
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@
 `error` is a relative error or RMSE against the truth; `accuracy` is free text.
 """
 
+import csv
 import statistics
 import subprocess
 import threading
@@ -16,12 +17,14 @@ import time
 import zlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import psutil
 
 REPEAT_SECONDS = 1.0
+PUBLISHED = Path(__file__).parents[1] / "docs" / "timings"
 
 
 @dataclass
@@ -79,6 +82,7 @@ class Bench:
     threads: int
     rows: list[dict[str, Any]] = field(default_factory=list)
     targets: list[dict[str, Any]] = field(default_factory=list)
+    quiet: bool = False  # print only the targets that are missed
 
     def rng(self, name: str) -> np.random.Generator:
         return np.random.default_rng([self.seed, zlib.crc32(name.encode())])
@@ -155,16 +159,37 @@ class Bench:
         at_least: float | None = None,
         at_most: float | None = None,
         remark: str = "",
+        case: str = "",
     ) -> None:
         met = (at_least is None or measured >= at_least) and (
             at_most is None or measured <= at_most
         )
         limits = {">=": at_least, "<=": at_most}
         goal = ", ".join(f"{sign} {limit:g}" for sign, limit in limits.items() if limit is not None)
-        self.targets.append(
-            {"target": name, "measured": measured, "goal": goal, "met": bool(met), "remark": remark}
-        )
-        print(f"{'met' if met else 'MISSED':>11}  {name}: {measured:.4g} ({goal})", flush=True)
+        row = {"case": case, "target": name, "measured": measured, "goal": goal}
+        self.targets.append(row | {"met": bool(met), "remark": remark})
+        if not (met and self.quiet):
+            title = f"{case}: {name}" if case else name
+            print(f"{'met' if met else 'MISSED':>11}  {title}: {measured:.4g} ({goal})", flush=True)
+
+    def publish(self, suite: str) -> None:
+        """Write the targets, and then the timings, to the manual's file for this suite."""
+        lines = []
+        for row in self.targets:
+            case, _, measure = row["target"].rpartition(": ")
+            measure += f" ({row['remark']})" if row["remark"] else ""
+            lines.append((row["case"] or case, measure, row["measured"], row["goal"], row["met"]))
+        for row in self.rows:
+            case = f"{row['feature']}, {row['case']}: {row['method']} ({row['interface']})"
+            for measure in ("seconds", "peak_mb", "error"):
+                if row.get(measure) is not None and (row[measure] or measure != "peak_mb"):
+                    lines.append((case, measure, row[measure], "", ""))
+        PUBLISHED.mkdir(exist_ok=True)
+        with (PUBLISHED / f"{suite}.csv").open("w", newline="", encoding="utf-8") as file:
+            writer = csv.writer(file, lineterminator="\n")
+            writer.writerow(["suite", "case", "measure", "value", "target", "met"])
+            for case, measure, value, goal, met in lines:
+                writer.writerow([suite, case, measure, f"{value:.4g}", goal, met])
 
 
 def _timed(call: Callable[[], Any]) -> tuple[Any, float]:
