@@ -10,6 +10,7 @@ import numpy as np
 
 from mixnorm.cli.conclusion import conclude
 from mixnorm.cli.console import Console
+from mixnorm.cli.values import read_options
 from mixnorm.io import limits
 from mixnorm.io.blockwise import require_room
 from mixnorm.io.destinations import check_destinations
@@ -18,7 +19,6 @@ from mixnorm.io.formats import Format, output_format
 from mixnorm.io.formulas import require_text_stays_text, written_text
 from mixnorm.io.messages import counted
 from mixnorm.io.observed import Observed
-from mixnorm.io.options import ReadOptions
 from mixnorm.io.pairs import Pairs, every_pair, read_pairs
 from mixnorm.io.reading import read
 from mixnorm.io.triples import STATUSES, write_triples
@@ -38,7 +38,7 @@ def run(options: Namespace, console: Console) -> dict[str, Any]:
     check_destinations([*results, options.report], [options.input, options.predict])
 
     console.stage(f"reading {options.input}")
-    reading = _read_options(options)
+    reading = read_options(options)
     observed = read(options.input, reading)
     if options.predict and not observed.holes and _may_be_triples(observed, options):
         raise ValueError(f"{options.input} {_NO_HOLES}, and otherwise --layout wide.")
@@ -48,7 +48,7 @@ def run(options: Namespace, console: Console) -> dict[str, Any]:
         labels_only = observed.sparse or pairs is not None or path != options.output
         require_text_stays_text(options.input, written_text(observed, labels_only), path)
         if pairs:
-            require_text_stays_text(options.predict, (pairs.row_ids, pairs.column_ids), path)
+            require_text_stays_text(options.predict, pairs.ids, path)
     summary = _described(observed)
     if not observed.holes and _may_be_triples(observed, options):
         summary.caveats.append(f"the file {_NO_HOLES}")
@@ -71,20 +71,6 @@ def run(options: Namespace, console: Console) -> dict[str, Any]:
     return conclude(summary, options, console)
 
 
-def _read_options(options: Namespace) -> ReadOptions:
-    return ReadOptions(
-        layout=options.layout,
-        columns=options.columns,
-        exclude=options.exclude,
-        missing=[word for entry in options.missing for word in entry.split(",")],
-        header=options.header,
-        decimal={"point": ".", "comma": ",", None: None}[options.decimal],
-        encoding=options.encoding,
-        sheet=options.sheet,
-        variable=options.variable,
-    )
-
-
 def _may_be_triples(observed: Observed, options: Namespace) -> bool:
     width = len(observed.table.names) if observed.table else observed.shape[1]
     narrow = width >= 3 and observed.shape[1] <= 5
@@ -101,10 +87,6 @@ def _described(observed: Observed) -> Summary:
     reading = [holds, *observed.notes]
     summary = Summary(observed.path, observed.layout, observed.shape, observed.values.size, reading)
     summary.caveats += observed.warnings
-    if (code := observed.likely_code()) is not None:
-        summary.caveats.append(
-            f"{code:.15g} was read as a number. If it marks a hole, say --missing={code:.15g}"
-        )
     for axis, side in enumerate(("row", "column")):
         empty = np.flatnonzero(observed.empty[axis])
         summary.without_data[side] = empty.size, observed.names(axis, empty[:NAMED_AT_MOST])
@@ -113,12 +95,14 @@ def _described(observed: Observed) -> Summary:
 
 def _require_writable(path: Path, observed: Observed, pairs: Pairs | None) -> None:
     kind, cells = output_format(path), observed.shape[0] * observed.shape[1]
+    if path.suffix.lower() == ".xlsm" and observed.path.suffix.lower() != ".xlsm":
+        raise ValueError(f"{path}: only a workbook with macros is written as one. Write .xlsx.")
     if observed.sparse and not pairs:
         limit = limits.LISTED_CELLS if kind.is_table else limits.CELLS
         remedy = "Name the cells that you need with --predict."
         limits.require_within(observed.path, cells, limit, "cells to write out", remedy)
     if not (pairs or _as_triples(path, observed)):
-        require_room(path, observed.shape)
+        require_room(path, observed.shape, observed.values.dtype)
     elif kind is Format.WORKBOOK:
         limits.require_workbook_fits(path, 1 + (pairs.rows.size if pairs else cells), 4)
 

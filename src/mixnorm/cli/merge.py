@@ -13,5 +13,5 @@ from mixnorm.measurements import load_sketch, merge
 def run(options: Namespace, console: Console) -> dict[str, Any]:
     check_sketch_destination(options.output, options.inputs)
     names = list(map(str, options.inputs))
-    merged = merge([load_sketch(path) for path in options.inputs], names)
+    merged = merge([load_sketch(path) for path in options.inputs], names, options.partial)
     return {"inputs": names} | save_sketch(merged, options.output, console)

@@ -7,16 +7,27 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from mixnorm import __version__
-from mixnorm.cli.values import axis_order, byte_count, column_range, real_number, whole_number
+from mixnorm.cli.values import (
+    axis_numbers,
+    axis_order,
+    byte_count,
+    column_range,
+    grid,
+    line_ranges,
+    real_number,
+    whole_number,
+)
 
 _EXAMPLES = {
     "complete": """\
   mixnorm complete table.csv -o filled.csv --report report.html
   mixnorm complete survey.xlsx -o filled.xlsx --exclude age --missing=-999
+  mixnorm complete panel.csv -o filled.csv --time year --group country --draws 20
   mixnorm complete ratings.dat --predict pairs.dat -o predictions.csv
 """,
     "sketch": """\
   mixnorm sketch matrix.npy --per-column 20 --seed 0 -o sketch.npz
+  mixnorm sketch video.npy --row-grid 64x64 --kind hadamard --per-column 200 -o sketch.npz
   mixnorm sketch matrix.zarr --columns 0:500000 -o first.npz
   mixnorm sketch second-half.npy --first-column 500000 -o second.npz
 """,
@@ -25,7 +36,8 @@ _EXAMPLES = {
 """,
     "recover": """\
   mixnorm recover sketch.npz -o matrix.npy
-  mixnorm recover own.mat --axes measurement,row,column -o matrix.mat
+  mixnorm recover kspace.cfl --coils maps.cfl -o images.cfl --report report.html
+  mixnorm recover own.mat --A Phi --y b --axes measurement,row,column -o matrix.mat
   mixnorm recover sketch.npz -o matrix.zarr --memory 2GB --checkpoint state.npz
   mixnorm recover sketch.npz -o matrix.zarr --scheduler tcp://127.0.0.1:8786
 """,
@@ -36,10 +48,13 @@ exit codes:
   130 interrupted
 """
 _OWN_MEASUREMENTS = """
-Your own measurements go in a .npz or .mat file, as real arrays named A and y:
+Your own measurements are real or complex arrays in a .npz, .mat, HDF5 or other array file:
   column sketch   A (columns, measurements, rows), y (columns, measurements),
                   y[j] = A[j] @ M[:, j]; an optional `mask` is shaped like y
-  dense           A (measurements, rows, columns), y[k] = sum(A[k] * M)"""
+  dense           A (measurements, rows, columns), y[k] = sum(A[k] * M)
+  k-space         kspace (frames, coils, H, W), optional mask (frames, H, W) and
+                  coils (coils, H, W); or BART's .cfl files, with BART's axes"""
+_LIST: dict[str, Any] = {"action": "append", "default": [], "metavar": "LIST"}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -86,8 +101,40 @@ def _seed(command: argparse.ArgumentParser, purpose: str) -> None:
     )
 
 
-def _variable(group: Any) -> None:
-    group.add_argument("--variable", metavar="NAME", help="which array of a .mat, .npz or Zarr")
+def _grids(group: Any) -> None:
+    add = group.add_argument
+    add("--row-grid", type=grid, metavar="HxW", help="each column is an image of this shape")
+    add("--column-grid", type=grid, metavar="HxW", help="the columns are the pixels of one image")
+
+
+def _reading(command: argparse.ArgumentParser) -> Any:
+    arrays = command.add_argument_group("for arrays")
+    arrays.add_argument("--variable", metavar="NAME", help="which array, if the file has several")
+    _grids(arrays)
+    arrays.add_argument(
+        "--row-axes",
+        type=axis_numbers,
+        metavar="AXES",
+        help="the axes, from 0, that make up one column (default: where a grid fits, or the last)",
+    )
+    add = command.add_argument_group("to overrule how a table is read").add_argument
+    add("--layout", choices=("wide", "long"), help="a row to a line, or (row, column, value)")
+    add("--exclude", **_LIST, help="columns not to model, by name or position from 1: jan,5:9")
+    add("--include", **_LIST, help="columns to model although they look like ids or totals")
+    add("--not-missing", **_LIST, help="true values that look like a code for a hole")
+    add("--flags", **_LIST, help="more marks that may follow a number, as in ep,(r)")
+    add(
+        "--skip-lines",
+        type=line_ranges,
+        default=[],
+        metavar="LIST",
+        help="that are no part of the table, as in 1:5,7,300:",
+    )
+    add("--header", action=argparse.BooleanOptionalAction, help="whether there is a header")
+    add("--decimal", choices=("point", "comma"), help="the decimal mark")
+    add("--encoding", default="utf-8", metavar="NAME", help="of a text file (default: utf-8)")
+    add("--sheet", metavar="NAME", help="which sheet of a workbook")
+    return add
 
 
 def _estimation(command: argparse.ArgumentParser) -> None:
@@ -103,33 +150,30 @@ def _estimation(command: argparse.ArgumentParser) -> None:
 
 
 def _complete(command: argparse.ArgumentParser) -> None:
-    command.add_argument(
-        "input", type=Path, help="CSV or other text, .xlsx, .parquet, .npy, .npz, .mtx, .mat, Zarr"
-    )
+    add = command.add_argument
+    add("input", type=Path, help="a table (CSV or other text, .xlsx, .parquet) or an array")
     _file(command, "-o", "--output", required=True, help="its extension sets the format")
     _file(command, "--predict", help="(row id, column id) pairs; write a line for each")
-    _estimation(command)
-    add = (reading := command.add_argument_group("to overrule how the file is read")).add_argument
-    add("--layout", choices=("wide", "long"), help="a row to a line, or (row, column, value)")
-    listed: dict[str, Any] = {"action": "append", "default": [], "metavar": "LIST"}
+    add("--missing", **_LIST, help="more marks for a hole, as in --missing=-999,unknown,wind=99")
+    add("--time", metavar="COLUMN", help="the column that orders the rows (default: found)")
+    add("--group", metavar="COLUMN", help="whose series each row belongs to (default: found)")
     add(
-        "--columns",
-        **listed,
-        help="the columns to model, by name or position from 1, as in jan,feb or 2:9; "
-        "with --layout long: row id, column id, value",
+        "--draws",
+        type=whole_number(1),
+        metavar="N",
+        help="also write N tables with holes drawn at random, numbered, for multiple imputation",
     )
-    add("--exclude", **listed, help="columns to pass through unmodelled")
-    add("--missing", **listed, help="more marks for a hole, as in --missing=-999,unknown")
-    add("--header", action=argparse.BooleanOptionalAction, help="whether there is a header")
-    add("--decimal", choices=("point", "comma"), help="the decimal mark")
-    add("--encoding", default="utf-8", metavar="NAME", help="of a text file (default: utf-8)")
-    add("--sheet", metavar="NAME", help="which sheet of a workbook")
-    _variable(reading)
+    _estimation(command)
+    _reading(command)(
+        "--columns",
+        **_LIST,
+        help="the only columns to model; with --layout long: row ids, column id, value",
+    )
 
 
 def _sketch(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
-    add("input", type=Path, help="a matrix with no holes; .npy and Zarr are read by blocks")
+    add("input", type=Path, help="an array or table with no holes")
     _file(command, "-o", "--output", required=True, help="a .npz file; it keeps the seed, not A")
     add(
         "--per-column",
@@ -137,6 +181,12 @@ def _sketch(command: argparse.ArgumentParser) -> None:
         default=20,
         metavar="L",
         help="measurements of each column (default: 20)",
+    )
+    add(
+        "--kind",
+        choices=("gaussian", "hadamard"),
+        default="gaussian",
+        help="of projections; hadamard is far quicker for long columns (default: gaussian)",
     )
     _seed(command, "of the projections; the same for all pieces of a matrix")
     add(
@@ -160,20 +210,28 @@ def _sketch(command: argparse.ArgumentParser) -> None:
         metavar="N",
         help="the file is a piece of a larger matrix, and begins at its column N",
     )
-    _variable(command)
+    add("--total-columns", type=whole_number(1), metavar="N", help="of that larger matrix")
+    _reading(command)
 
 
 def _merge(command: argparse.ArgumentParser) -> None:
     command.add_argument("inputs", nargs="+", type=Path, metavar="sketch", help="in any order")
     _file(command, "-o", "--output", required=True, help="a .npz file")
+    command.add_argument("--partial", action="store_true", help="the result is itself a piece")
 
 
 def _recover(command: argparse.ArgumentParser) -> None:
-    command.add_argument("input", type=Path, help="a sketch, or A and y in a .npz or .mat file")
-    _file(command, "-o", "--output", help="the matrix; .npy, .npz and .zarr are written by blocks")
+    command.add_argument("input", type=Path, help="a sketch, or your own measurements")
+    _file(command, "-o", "--output", help="the matrix, or the array that it came from")
     _file(command, "--save", help="the factors as .npz, for mixnorm.Recovery.load")
     _estimation(command)
-    command.add_argument(
+    _grids(command)
+    own = command.add_argument_group(
+        "your own arrays, each a NAME in the input, a FILE or FILE:NAME"
+    )
+    for role in ("A", "y", "mask", "kspace", "coils"):
+        own.add_argument(f"--{role}", metavar="ARRAY")
+    own.add_argument(
         "--axes", type=axis_order, metavar="ORDER", help="of your A, as in measurement,row,column"
     )
     add = (large := command.add_argument_group("for large sketches")).add_argument

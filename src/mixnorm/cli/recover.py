@@ -11,12 +11,12 @@ import numpy as np
 from mixnorm.cli.conclusion import conclude
 from mixnorm.cli.console import Console
 from mixnorm.cli.scheduler import connected
-from mixnorm.cli.sketch import covered_columns
 from mixnorm.core.arrays import Array
-from mixnorm.io.blockwise import Columns, require_room, write_matrix
+from mixnorm.io.blockwise import require_room, write_matrix
 from mixnorm.io.destinations import check_destinations, require_npz
-from mixnorm.io.measured import read_measurements
-from mixnorm.measurements import ColumnSketch, Measurements
+from mixnorm.io.measured import ROLES, locate, read_measurements
+from mixnorm.io.unfolding import Columns, Unfolding, spelled
+from mixnorm.measurements import Measurements
 from mixnorm.recovery.recover import recover
 from mixnorm.reports.summary import NAMED_AT_MOST, Summary
 
@@ -26,16 +26,20 @@ def run(options: Namespace, console: Console) -> dict[str, Any]:
         raise ValueError("say where the result goes: -o for the matrix, or --save for its factors")
     matrices = [path for path in (options.output, options.stderr) if path]
     others = [options.save, options.report, options.checkpoint]
-    check_destinations([*matrices, *others], [options.input])
+    sources = {role: source for role in ROLES if (source := getattr(options, role))}
+    inputs = [options.input, *(locate(options.input, source)[0] for source in sources.values())]
+    check_destinations([*matrices, *others], inputs)
     require_npz(options.save, "the result of --save")
 
     console.stage(f"reading {options.input}")
-    data = read_measurements(options.input, options.axes)
+    data, unfolding = read_measurements(options.input, options.axes, sources)
+    grids = {name: grid for name in ("row_grid", "column_grid") if (grid := getattr(options, name))}
+    dtype = complex if data.is_complex else float
     for path in matrices:
-        require_room(path, data.shape)
+        require_room(path, data.shape, dtype if path == options.output else float)
     with connected(options.scheduler) as client:
-        summary = _described(options.input, data)
-        console.say(f"Read {options.input}: {summary.reading[0]}")
+        summary = _described(options, data, unfolding)
+        console.say(f"Read {options.input}: {summary.reading[0]}", *summary.reading[1:])
         console.stage("choosing an estimator and fitting")
         summary.found = found = recover(
             data,
@@ -44,6 +48,7 @@ def run(options: Namespace, console: Console) -> dict[str, Any]:
             client=client,
             memory=options.memory,
             checkpoint=options.checkpoint,
+            **grids,
         )
     for side, indices in zip(("row", "column"), found.unobserved, strict=True):
         summary.without_data[side] = len(indices), list(map(int, indices[:NAMED_AT_MOST]))
@@ -53,30 +58,43 @@ def run(options: Namespace, console: Console) -> dict[str, Any]:
 
     if options.save:
         found.save(options.save)  # first: it is small, and keeps the fit if the disk then fills
-    for path, columns in ((options.output, found.matrix), (options.stderr, standard_errors)):
-        if path:
-            _write(path, found.shape, columns, console)
+    if options.output:
+        _write(options.output, found.shape, found.matrix, unfolding, dtype, console)
+    if options.stderr:
+        _write(options.stderr, found.shape, standard_errors, unfolding, float, console)
     return conclude(summary, options, console)
 
 
-def _described(path: Path, data: Measurements) -> Summary:
-    matrix = f"a {data.shape[0]:,} x {data.shape[1]:,} matrix"
-    if isinstance(data, ColumnSketch):
+def _described(options: Namespace, data: Measurements, unfolding: Unfolding | None) -> Summary:
+    matrix = f"a {data.shape[0]:,} x {data.shape[1]:,} {'complex ' * data.is_complex}matrix"
+    layout, holds = "dense", f"{data.count:,} dense measurements of {matrix}"
+    if data.columnwise:
+        each, uneven = divmod(data.count, data.shape[1])
         layout = "sketch"
-        holds = f"{data.y.shape[1]:,} measurements of each column of {matrix}"
-        if (covered := covered_columns(data))[0]:
-            holds += " (columns {}:{} of a larger one)".format(*covered)
-    else:
-        layout, holds = "dense", f"{data.count:,} dense measurements of {matrix}"
+        holds = f"{'about ' * bool(uneven)}{each:,} measurements of each column of {matrix}"
+    first, total = getattr(data, "first_column", 0), getattr(data, "total_columns", None)
+    if first or (total or 0) > data.shape[1]:
+        holds += f" (columns {first}:{first + data.shape[1]} of a larger one)"
+    reading = [holds, *([unfolding.described()] if unfolding and not unfolding.is_plain else [])]
+    for name in ("row_grid", "column_grid"):
+        if grid := getattr(options, name) or getattr(data, name):
+            reading.append(f"{name.replace('_', ' ')}: {spelled(grid)}")
     fate = "counted from 0 and given the baseline"
-    return Summary(path, layout, data.shape, data.count, [holds], without_data_fate=fate)
+    return Summary(options.input, layout, data.shape, data.count, reading, without_data_fate=fate)
 
 
-def _write(path: Path, shape: tuple[int, int], columns: Columns, console: Console) -> None:
+def _write(
+    path: Path,
+    shape: tuple[int, int],
+    columns: Columns,
+    unfolding: Unfolding | None,
+    dtype: type,
+    console: Console,
+) -> None:
     with console.progress(f"writing {path}", shape[1]) as advance:
 
         def counted_columns(start: int, stop: int) -> Array:
             advance(stop - start)
             return columns(start, stop)
 
-        write_matrix(path, shape, counted_columns)
+        write_matrix(path, shape, counted_columns, unfolding, dtype)

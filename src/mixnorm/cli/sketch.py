@@ -2,77 +2,126 @@
 
 from __future__ import annotations
 
-import mmap
 from argparse import Namespace
 from collections.abc import Callable
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any, cast
-
-import numpy as np
+from typing import Any
 
 from mixnorm.cli.console import Console
-from mixnorm.io import read_observed
+from mixnorm.cli.values import read_options
 from mixnorm.io.destinations import check_destinations, require_npz
 from mixnorm.io.formats import input_format
 from mixnorm.io.matrices import is_sparse, open_matrix
-from mixnorm.io.messages import counted, parsing
+from mixnorm.io.messages import counted, listing
+from mixnorm.io.options import ReadOptions
+from mixnorm.io.stored import Stored
+from mixnorm.io.unfolding import Unfolding, spelled
 from mixnorm.measurements import ColumnSketch, sketch
 
 
 class _ColumnRange:
-    """matrix[:, start:stop] without reading it, which slicing a Zarr array would do."""
+    """matrix[:, start:stop] of an unfolded array, read only as it is sliced in turn."""
 
-    def __init__(self, matrix: Any, start: int, stop: int, advance: Callable[[int], object]):
-        self._matrix, self._start, self._stop, self._advance = matrix, start, stop, advance
-        self.shape = (matrix.shape[0], stop - start)
-        self.chunks = getattr(matrix, "chunks", None)
+    def __init__(
+        self, array: Stored, unfolding: Unfolding, columns: range, advance: Callable[[int], object]
+    ) -> None:
+        self._array, self._unfolding, self._columns = array, unfolding, columns
+        self._advance = advance
+        self.shape = (unfolding.matrix_shape[0], len(columns))
+        slabs = array.chunks[unfolding.slab_axis] if array.chunks else 1
+        self.chunks = (self.shape[0], slabs * unfolding.slab_width)
 
     def __getitem__(self, index: tuple[slice, slice]) -> Any:
-        wanted = range(self._start, self._stop)[index[1]]
-        with parsing("the array", "readable"):
-            piece = self._matrix[:, wanted.start : wanted.stop]
-        if isinstance(self._matrix, np.memmap) and hasattr(mmap, "MADV_DONTNEED"):
-            # Pages once read stay with the process, which would soon look as large as the file.
-            piece = np.array(piece)
-            cast(mmap.mmap, self._matrix.base).madvise(mmap.MADV_DONTNEED)
+        wanted = self._columns[index[1]]
         self._advance(len(wanted))
-        return piece.toarray() if is_sparse(piece) else piece
+        return self._unfolding.columns(self._array, wanted.start, wanted.stop)
 
 
 def run(options: Namespace, console: Console) -> dict[str, Any]:
-    check_sketch_destination(options.output, [options.input])
-    matrix = _open(options.input, options.variable, console)
-    start, stop = options.columns
-    stop = matrix.shape[1] if stop is None else stop
-    if not start < stop <= matrix.shape[1]:
-        raise ValueError(f"--columns: {options.input} has only columns 0:{matrix.shape[1]}")
+    path, reading = options.input, read_options(options, columns=())
+    check_sketch_destination(options.output, [path])
+    opener = _open_table if input_format(path).is_table else _open_array
+    array, unfolding, notes, warnings = opener(path, reading)
+    width, (start, stop) = unfolding.matrix_shape[1], options.columns
+    if not start < (stop := stop or width) <= width:
+        raise ValueError(f"--columns: {path} has only columns 0:{width}")
+    known = _known_of_the_whole(options, unfolding, is_cut=(start, stop) != (0, width))
+    notes += [
+        f"{name.replace('_', ' ')}: {spelled(known[name])}"
+        for name in ("row_grid", "column_grid")
+        if known[name]
+    ]
+    console.say(f"Read {path}: a {spelled(unfolding.matrix_shape)} matrix", *notes)
+    for warning in warnings:
+        console.warn(warning)
     with console.progress("sketching", stop - start) as advance:
         try:
             data = sketch(
-                _ColumnRange(matrix, start, stop, advance),
+                _ColumnRange(array, unfolding, range(start, stop), advance),
                 options.per_column,
                 options.seed,
                 options.noise,
                 options.first_column + start,
+                kind=options.kind,
+                **known,
             )
         except ValueError as error:
             part = f", with M its columns {start}:{stop}" if start else ""
-            raise ValueError(f"{options.input}{part}: {error}") from error
-    return {"input": str(options.input)} | save_sketch(data, options.output, console)
+            raise ValueError(f"{path}{part}: {error}") from error
+    record = {"input": str(path), "reading": notes, "warnings": warnings}
+    return record | save_sketch(data, options.output, console)
 
 
-def _open(path: Path, variable: str | None, console: Console) -> Any:
-    if not input_format(path).is_table:
-        matrix, _ = open_matrix(path, variable)
-        return matrix.tocsc() if is_sparse(matrix) else matrix
-    observed = read_observed(path)
+def _known_of_the_whole(options: Namespace, unfolding: Unfolding, is_cut: bool) -> dict[str, Any]:
+    """What the sketch stores of the matrix. A file that is a piece cannot speak for the whole."""
+    known = unfolding.grids(options.row_grid, options.column_grid)
+    if options.first_column or options.total_columns:
+        return known | {"column_grid": options.column_grid, "total_columns": options.total_columns}
+    if not unfolding.is_plain or any(unfolding.about.values()):
+        known["origin"] = {"array": asdict(unfolding)}
+    return known | {"total_columns": unfolding.matrix_shape[1] if is_cut else None}
+
+
+Opened = tuple[Stored, Unfolding, list[str], list[str]]  # with notes and warnings
+
+
+def _open_array(path: Path, reading: ReadOptions) -> Opened:
+    array, unfolding = open_matrix(path, reading)
+    if is_sparse(matrix := array[(slice(0),) * len(array.shape)]):
+        matrix = matrix.tocsc()
+        array = Stored(path, array.shape, lambda index: matrix[index].toarray())
+    return array, unfolding, [] if unfolding.is_plain else [unfolding.described()], []
+
+
+def _open_table(path: Path, reading: ReadOptions) -> Opened:
+    from mixnorm.io.reading import read  # Arrow loads only for those who read a table
+
+    observed = read(path, reading)
     if observed.holes:
         raise ValueError(
             f"{path} has {counted(observed.holes, 'hole')}, and a sketch needs every value. "
             "Fill them with `mixnorm complete`."
         )
-    console.say(f"Read {path} as a {observed.layout} table", *observed.notes)
-    return observed.dense()
+    table, warnings = observed.table, list(observed.warnings)
+    assert table is not None
+    guessed = [j for why, js in observed.passed.items() if why != "as asked" for j in js]
+    numeric = [j for j in guessed if j not in observed.passed.get("text", ())]
+    if numeric and not table.has_header:
+        raise ValueError(
+            f"{path}: column {numeric[0] + 1} may number the rows or be part of the matrix. "
+            f"Say which with --exclude {numeric[0] + 1} or --include {numeric[0] + 1}."
+        )
+    if guessed:
+        left_out = listing([table.label(j) for j in sorted(guessed)])
+        warnings.append(f"columns left out of the sketch, unless named by --include: {left_out}")
+    array = Stored(path, observed.shape, observed.dense().__getitem__)
+    return (
+        array,
+        Unfolding(observed.shape),
+        [f"a {observed.layout} table", *observed.notes],
+        warnings,
+    )
 
 
 def check_sketch_destination(path: Path, inputs: list[Path]) -> None:
@@ -97,5 +146,7 @@ def save_sketch(data: ColumnSketch, path: Path, console: Console) -> dict[str, A
         "shape": data.shape,
         "columns": (start, stop),
         "per_column": per_column,
+        "row_grid": data.row_grid,
+        "column_grid": data.column_grid,
         "bytes": path.stat().st_size,
     }

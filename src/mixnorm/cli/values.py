@@ -4,8 +4,12 @@ from __future__ import annotations
 
 import math
 import re
-from argparse import ArgumentTypeError
+from argparse import ArgumentTypeError, Namespace
 from collections.abc import Callable
+from dataclasses import fields
+from typing import Any
+
+from mixnorm.io.options import ReadOptions
 
 _AXES = ["column", "measurement", "row"]
 
@@ -46,6 +50,33 @@ def column_range(text: str) -> tuple[int, int | None]:
     if not found or (found[2] and int(found[2]) <= int(found[1] or 0)):
         raise ArgumentTypeError(f"{text!r} is not a range such as 0:5000, which leaves 5000 out")
     return int(found[1] or 0), int(found[2]) if found[2] else None
+
+
+def line_ranges(text: str) -> list[range]:
+    if not re.fullmatch(r"\d+(:\d*)?(,\d+(:\d*)?)*", text):
+        raise ArgumentTypeError(f"{text!r} is not a list of lines such as 1:5,7,300:")
+    ends = (item.split(":") for item in text.split(","))
+    return [range(int(pair[0]), int(pair[-1] or 2**62) + 1) for pair in ends]
+
+
+def grid(text: str) -> tuple[int, ...]:
+    if not re.fullmatch(r"[1-9]\d*([x,][1-9]\d*)*", text.lower()):
+        raise ArgumentTypeError(f"{text!r} is not a grid such as 64x48")
+    return tuple(map(int, re.findall(r"\d+", text)))
+
+
+def axis_numbers(text: str) -> list[int]:
+    if not re.fullmatch(r"\d+(,\d+)*", text):
+        raise ArgumentTypeError(f"{text!r} is not a list of axes, counted from 0, such as 1,2")
+    return list(map(int, text.split(",")))
+
+
+def read_options(options: Namespace, **overruled: Any) -> ReadOptions:
+    given = {field.name: getattr(options, field.name, None) for field in fields(ReadOptions)}
+    for name in ("missing", "not_missing", "flags"):
+        given[name] = [word for entry in given[name] or () for word in entry.split(",")]
+    given["decimal"] = {"point": ".", "comma": ",", None: None}[options.decimal]
+    return ReadOptions(**given | overruled)
 
 
 def axis_order(text: str) -> list[str]:

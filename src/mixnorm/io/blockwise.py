@@ -1,104 +1,110 @@
-"""Writing a matrix of numbers alone, by blocks of columns where the format allows."""
+"""Writing an array of numbers alone, by blocks of columns where the format allows."""
 
 from __future__ import annotations
 
+import math
+import re
 import shutil
 import zipfile
-from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
-from mixnorm.core.arrays import Array
 from mixnorm.core.storage import atomic_path
 from mixnorm.io import limits
 from mixnorm.io.formats import Format, output_format
+from mixnorm.io.unfolding import Columns, Unfolding
 
-Columns = Callable[[int, int], Array]  # (start, stop) -> matrix[:, start:stop]
 BLOCK_CELLS = 1 << 22
-_STREAMED = (Format.NPY, Format.NPZ, Format.ZARR)
+_STREAMED = (Format.NPY, Format.NPZ, Format.ZARR, Format.HDF5, Format.NETCDF)
 
 
-def require_room(path: Path, shape: tuple[int, int]) -> None:
+def require_room(path: Path, shape: tuple[int, int], dtype: Any = float) -> None:
     """Refuse now, and not after the fit, a matrix that its format or its disk cannot take."""
-    kind, cells = output_format(path), shape[0] * shape[1]
+    kind, size = output_format(path), shape[0] * shape[1] * np.dtype(dtype).itemsize
+    if kind.is_table and np.dtype(dtype).kind == "c":
+        raise ValueError(f"{path}: a table cannot hold complex numbers. Write .npy, .mat or .h5.")
     if kind is Format.WORKBOOK:
         limits.require_workbook_fits(path, *shape)
     elif kind is Format.PARQUET:
         limits.require_within(path, shape[1], limits.TABLE_COLUMNS, "columns", "Write .npy.")
     if kind not in _STREAMED:
-        limits.require_within(path, cells, limits.CELLS, "cells", "Write .npy or .zarr.")
-    elif (free := shutil.disk_usage(path.resolve().parent).free) < 8 * cells:
+        limits.require_within(path, size // 8, limits.CELLS, "numbers", "Write .npy or .zarr.")
+    elif (free := shutil.disk_usage(path.resolve().parent).free) < size:
         raise OSError(
-            f"cannot write {path}: it needs {8 * cells:,} bytes and the disk has {free:,} free"
+            f"cannot write {path}: it needs {size:,} bytes and the disk has {free:,} free"
         )
 
 
 def write_matrix(
-    path: Path, shape: tuple[int, int], columns: Columns, variable: str | None = None
+    path: Path,
+    shape: tuple[int, int],
+    columns: Columns,
+    unfolding: Unfolding | None = None,
+    dtype: Any = float,
 ) -> None:
-    """`variable` names the matrix in a .npz or .mat file."""
-    kind, variable = output_format(path), variable or "matrix"
+    """With an `unfolding`, a format that has more than two axes gets the array's shape and name."""
+    kind, unfolding = output_format(path), unfolding or Unfolding(shape)
+    name = unfolding.name or "matrix"
     if kind.is_table:
         from mixnorm.io.frames import write_numbers
 
         write_numbers(path, columns(0, shape[1]))
     elif kind is Format.ZARR:
-        _write_zarr(path, shape, columns)
+        _write_zarr(path, unfolding, columns, dtype)
+    elif kind not in (Format.NPY, Format.NPZ, Format.MAT, Format.MATRIX_MARKET):
+        kind.module.write(path, unfolding, dtype, unfolding.slabs(columns, BLOCK_CELLS))
     else:
         # Python's own file, since SciPy's Matrix Market writer ignores a full disk.
         with atomic_path(path) as temporary, temporary.open("wb") as file:
             if kind is Format.NPY:
-                _write_npy(file, shape, columns)
+                _write_npy(file, unfolding, columns, dtype)
             elif kind is Format.NPZ:
                 with (
                     zipfile.ZipFile(file, "w") as archive,
-                    archive.open(f"{variable}.npy", "w", force_zip64=True) as member,
+                    archive.open(f"{name}.npy", "w", force_zip64=True) as member,
                 ):
-                    _write_npy(member, shape, columns)
+                    _write_npy(member, unfolding, columns, dtype)
             else:
                 from scipy.io import mmwrite, savemat
 
-                if kind is Format.MAT:
-                    savemat(file, {variable: columns(0, shape[1])})
+                if kind is Format.MAT:  # which skips a name that MATLAB would not allow
+                    name = re.sub(r"^[^A-Za-z]+", "", re.sub(r"[^A-Za-z\d]", "_", name))[:63]
+                    ((_, whole),) = unfolding.slabs(columns, math.prod(shape))
+                    savemat(file, {name or "matrix": whole})
                 else:
                     mmwrite(file, columns(0, shape[1]), symmetry="general")
 
 
-def _block_width(shape: tuple[int, int]) -> int:
-    return min(shape[1], max(1, BLOCK_CELLS // shape[0]))
-
-
-def _ranges(shape: tuple[int, int]) -> Iterator[tuple[int, int]]:
-    width = _block_width(shape)
-    return ((start, min(start + width, shape[1])) for start in range(0, shape[1], width))
-
-
-def _write_npy(file: IO[bytes], shape: tuple[int, int], columns: Columns) -> None:
-    """Column after column when there are several blocks, so that each is simply appended.
+def _write_npy(file: IO[bytes], unfolding: Unfolding, columns: Columns, dtype: Any) -> None:
+    """Each block is appended, in C or Fortran order, if the columns run along an outer axis.
 
     A memory map would crash the process on a full disk, where a write raises an error.
     """
-    by_columns = _block_width(shape) < shape[1]
-    header = {"descr": "<f8", "fortran_order": by_columns, "shape": shape}
+    shape, axis, cells = tuple(unfolding.shape), unfolding.slab_axis, math.prod(unfolding.shape)
+    is_first, is_last = math.prod(shape[:axis]) == 1, math.prod(shape[axis + 1 :]) == 1
+    fortran = is_last and not is_first and cells > BLOCK_CELLS
+    header = {"descr": np.dtype(dtype).str, "fortran_order": fortran, "shape": shape}
     np.lib.format.write_array_header_1_0(file, header)
-    for start, stop in _ranges(shape):
-        block = columns(start, stop)
-        file.write(np.ascontiguousarray(block.T if by_columns else block, "<f8").data.cast("B"))
+    for _, slab in unfolding.slabs(columns, BLOCK_CELLS if is_first or fortran else cells):
+        file.write(np.ascontiguousarray(slab.T if fortran else slab, dtype).ravel().view("B").data)
 
 
-def _write_zarr(path: Path, shape: tuple[int, int], columns: Columns) -> None:
+def _write_zarr(path: Path, unfolding: Unfolding, columns: Columns, dtype: Any) -> None:
     import zarr
 
     with atomic_path(path) as temporary:
-        array = zarr.create_array(
-            str(temporary),
-            shape=shape,
-            chunks=(shape[0], _block_width(shape)),
-            dtype="float64",
-            fill_value=np.nan,
-            compressors=None,  # estimates use all their bits, so compressing only costs time
-        )
-        for start, stop in _ranges(shape):
-            array[:, start:stop] = columns(start, stop)
+        array = None
+        for place, slab in unfolding.slabs(columns, BLOCK_CELLS):
+            if array is None:
+                array = zarr.create_array(
+                    str(temporary),
+                    shape=tuple(unfolding.shape),
+                    chunks=slab.shape,
+                    dtype=dtype,
+                    fill_value=np.nan,
+                    compressors=None,  # estimates use all their bits, so it would only cost time
+                    dimension_names=unfolding.about.get("axes"),
+                )
+            array[place] = slab

@@ -6,8 +6,7 @@ import codecs
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from itertools import islice
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -20,18 +19,19 @@ from mixnorm.io import limits
 from mixnorm.io.cells import Cells, Indices, as_text, whole_array
 from mixnorm.io.formats import compression
 from mixnorm.io.messages import counted, parsing
+from mixnorm.io.options import ReadOptions
 from mixnorm.io.sheet import Dialect, Sheet
 
 # In order of preference: a comma is also a decimal mark, and turns up in text.
 SEPARATORS = {"\t": "tabs", "::": "'::'", ";": "semicolons", "|": "bars", ",": "commas"}
 _STAND_IN = "\x1f"  # for "::", since CSV parsers take one character
-_SAMPLED_LINES = 100
+_SAMPLED_LINES = 300
 _SAMPLED_BYTES = 1 << 18
 _QUOTED_FIELD = re.compile(rb'"[^"]*"')
 
 
-def read_text(path: Path, encoding: str) -> Sheet:
-    data, byte_order_mark = _load(path, encoding)
+def read_text(path: Path, options: ReadOptions) -> Sheet:
+    data, byte_order_mark = _load(path, options.encoding)
     content = data.rstrip(b"\r\n")
     if not content or content.isspace():
         raise ValueError(f"{path} is empty")
@@ -39,7 +39,7 @@ def read_text(path: Path, encoding: str) -> Sheet:
     ending = data[len(content) :].decode()
     del data
 
-    separator = _separator(_sample(content))
+    separator = _separator(_sample(content, options.skip_lines))
     line_end = first_end[0].decode() if first_end else "\n"
     dialect = Dialect(separator, line_end, byte_order_mark, ending)
     if separator == "::":
@@ -47,7 +47,8 @@ def read_text(path: Path, encoding: str) -> Sheet:
     elif separator == " ":
         content = _single_spaced(content)
     quoted = b'"' in content
-    cells, uneven = _parse(path, content, _STAND_IN if separator == "::" else separator, quoted)
+    between = _STAND_IN if separator == "::" else separator
+    cells, uneven = _parse(path, content, _sample(content, options.skip_lines), between, quoted)
 
     commas_possible = quoted if separator == "," else separator == ";" or b"," in content
     sheet = Sheet(path, cells, uneven, None if commas_possible else ".", dialect, quoted)
@@ -87,15 +88,21 @@ def _load(path: Path, encoding: str) -> tuple[bytes, bool]:
     return text.removeprefix("\ufeff").encode(), marked
 
 
-def _sample(content: bytes) -> list[bytes]:
-    """The first lines that are not blank, with quoted fields emptied."""
+def _sample(content: bytes, skipped: Sequence[range]) -> list[bytes]:
+    """Lines from all over the top of the text, not blank and with quoted fields emptied."""
+    if skipped:
+        numbered = enumerate(content.splitlines(), start=1)
+        kept = (line for number, line in numbered if not any(number in s for s in skipped))
+        content = b"\n".join(kept).strip() or content
     size = _SAMPLED_BYTES
     while True:
         lines = _QUOTED_FIELD.sub(b"q", content[:size]).splitlines()
-        lines = lines if size >= len(content) else lines[:-1]
-        sample = list(islice((line for line in lines if line.strip(b" ")), _SAMPLED_LINES))
-        if len(sample) >= 10 or size >= len(content):
-            return sample
+        lines = [
+            line for line in (lines if size >= len(content) else lines[:-1]) if line.strip(b" ")
+        ]
+        if len(lines) >= 10 or size >= len(content):
+            lines = [line for line in lines if not line.startswith((b"# ", b"##", b"!"))] or lines
+            return lines[:: 1 + len(lines) // _SAMPLED_LINES]
         size *= 8
 
 
@@ -125,9 +132,8 @@ def _single_spaced(content: bytes) -> bytes:
 
 
 def _parse(
-    path: Path, content: bytes, separator: str, quoted: bool
+    path: Path, content: bytes, sample: list[bytes], separator: str, quoted: bool
 ) -> tuple[pa.Table, dict[int, list[str]]]:
-    sample = _sample(content)
     width, agreeing = _usual_width(sample, separator)
     width = width if agreeing > 1 or len(sample) < 4 else 1
     limits.require_within(path, width, limits.TABLE_COLUMNS, "columns", "Save it as .npy.")
@@ -185,7 +191,10 @@ def _with_uneven_rows(cells: pa.Table, uneven: dict[int, list[str]]) -> pa.Table
 def uneven_line_error(sheet: Sheet, row: int, expected: int, has_header: bool) -> ValueError:
     found = len(sheet.uneven[row]) if row in sheet.uneven else sheet.cells.num_columns
     others = "the header has" if has_header else "the other lines have"
-    return ValueError(f"{sheet.place(row)}: {counted(found, 'field')} where {others} {expected}")
+    return ValueError(
+        f"{sheet.place(row)}: {counted(found, 'field')} where {others} {expected}. Correct it, or "
+        "name the lines that are no part of the table with --skip-lines."
+    )
 
 
 def escaped(cells: Cells, separator: str) -> pa.Array:

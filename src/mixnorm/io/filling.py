@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -16,42 +16,67 @@ from mixnorm.io.cells import Indices, Mask, as_text, flatten, whole_array
 from mixnorm.io.delimited import escaped, joined, with_uneven_lines, write_text
 from mixnorm.io.formats import Format, output_format
 from mixnorm.io.frames import row_blocks, text_style, write_frame
-from mixnorm.io.numerals import Kind, affixes
+from mixnorm.io.numerals import Kind, affixes, is_whole
 from mixnorm.io.observed import Observed
 from mixnorm.io.parquet import with_columns
+from mixnorm.io.patching import write_patched
 from mixnorm.io.roles import reason_not_to_model
 from mixnorm.io.sheet import Sheet
 from mixnorm.io.table import Table
-from mixnorm.io.workbook import write_in_place, write_workbook
+from mixnorm.io.workbook import write_workbook
+
+Donors = Mapping[int, Indices]  # for a column of categories: the row whose level each row takes
 
 
-def write_filled(path: Path, observed: Observed, matrix: Array) -> None:
+def write_filled(
+    path: Path, observed: Observed, matrix: Array, donors: Donors | None = None
+) -> None:
     """`matrix` has the observed cells, the estimates, and NaN where a hole is to stay."""
-    kind, table = output_format(path), observed.table
+    kind, table, donors = output_format(path), observed.table, donors or {}
     if table is None or not kind.is_table:
-        write_matrix(path, observed.shape, lambda a, b: matrix[:, a:b], observed.variable)
+        write_matrix(
+            path, observed.shape, lambda a, b: matrix[:, a:b], observed.unfolding, matrix.dtype
+        )
         return
     columns = np.array(observed.source_columns)
-    filled = ~np.isnan(matrix)
-    filled[observed.rows, observed.cols] = False
+    changed = ~np.isnan(matrix) | observed.coded  # a hole that stays loses its code
+    changed[observed.rows, observed.cols] = False
     sheet, rows = table.sheet, table.rows
     if sheet is None or rows is None or kind is Format.PARQUET:
-        write_frame(path, _frame(table, columns, matrix, filled), table)
-    elif kind is Format.TEXT:
-        places = (rows[:, np.newaxis] + columns * sheet.cells.num_rows).T[filled.T]
-        _write_text(path, table, sheet, places, _spelled(observed, table, matrix, filled))
+        write_frame(path, _frame(table, columns, matrix, changed, donors), table)
+        return
+    height, width = sheet.cells.shape
+    origins = np.arange(height * width).reshape(width, height)  # of each cell's text
+    for column, donor in donors.items():
+        origins[column, rows] = origins[column, rows[donor]]
+    j, i = np.nonzero(changed.T)
+    if kind is Format.TEXT:
+        origins[columns[j], rows[i]] = origins.size + np.arange(i.size)
+        _write_text(path, table, sheet, origins.T, _spelled(observed, table, matrix, changed))
     elif sheet.worksheet is None:
+        cells = np.array(flatten(sheet.cells).to_pylist(), dtype=object)[origins.T]
+        cells[rows[i], columns[j]] = ""
         numbers = dict(zip(columns.tolist(), matrix.T, strict=True))
-        numbers |= _other_numbers(table, columns)
-        write_workbook(path, _workbook_rows(sheet, rows, numbers))
+        for column, values in (numbers | _other_numbers(table, columns)).items():
+            cells[rows[~np.isnan(values)], column] = values[~np.isnan(values)].astype(object)
+        write_workbook(path, (sheet.uneven.get(k) or list(line) for k, line in enumerate(cells)))
     else:
-        write_in_place(path, sheet.worksheet, rows, columns, matrix, filled)
+        places = zip((rows[i] + 1).tolist(), (columns[j] + 1).tolist(), strict=True)
+        changes = dict(zip(places, matrix[i, j].tolist(), strict=True))
+        for column, donor in donors.items():
+            for k in np.flatnonzero(donor != np.arange(rows.size)).tolist():
+                level = sheet.worksheet.cell(rows[donor[k]] + 1, column + 1).value
+                text = table.text(donor[k], column)
+                changes[int(rows[k]) + 1, column + 1] = level if type(level) is bool else text
+        write_patched(path, sheet.path, sheet.part, changes)
 
 
 def write_beside_labels(path: Path, observed: Observed, matrix: Array) -> None:
     """Other numbers for the same cells, such as standard errors, with the labels alone."""
     if observed.table is None or not output_format(path).is_table:
-        write_matrix(path, observed.shape, lambda a, b: matrix[:, a:b], observed.variable)
+        write_matrix(
+            path, observed.shape, lambda a, b: matrix[:, a:b], observed.unfolding, matrix.dtype
+        )
         return
     names = distinct_names(["row", *map(str, observed.labels(1).to_pylist())])
     columns = [pa.array(column, mask=np.isnan(column)) for column in matrix.T]
@@ -69,22 +94,19 @@ def _spelled(observed: Observed, table: Table, matrix: Array, filled: Mask) -> p
         around[j] = affixes(table.text(int(first_seen[j]), observed.source_columns[j]))
     column = np.nonzero(filled.T)[0]
     before, after = (pa.array(side).take(column) for side in zip(*around, strict=True))
-    return pc.binary_join_element_wise(before, text, after, "")
+    return pc.if_else(pc.equal(text, ""), "", pc.binary_join_element_wise(before, text, after, ""))
 
 
-def _write_text(path: Path, table: Table, sheet: Sheet, places: Indices, text: pa.Array) -> None:
-    """`places` count the sheet's cells column after column."""
+def _write_text(path: Path, table: Table, sheet: Sheet, origins: Indices, text: pa.Array) -> None:
+    """`origins` count the sheet's cells column after column, and then those of `text`."""
     dialect, _ = text_style(path, table)
     height, width = sheet.cells.shape
     pool = escaped(
         pa.chunked_array([*flatten(sheet.cells).chunks, whole_array(text)]), dialect.separator
     )
-    index = np.arange(height * width)
-    index[places] = height * width + np.arange(places.size)
-    by_row = index.reshape(width, height).T
 
     def lines(rows: slice) -> pa.Array:
-        block = joined(pool.take(by_row[rows].ravel()), width, dialect.separator)
+        block = joined(pool.take(origins[rows].ravel()), width, dialect.separator)
         if not sheet.uneven:
             return block
         numbers = np.arange(rows.start, rows.stop)
@@ -104,23 +126,22 @@ def _other_numbers(table: Table, modelled: Indices) -> dict[int, Array]:
     return found
 
 
-def _workbook_rows(sheet: Sheet, rows: Indices, numbers: dict[int, Array]) -> Iterator[list[Any]]:
-    cells = np.array(flatten(sheet.cells).to_pylist(), dtype=object)
-    cells = cells.reshape(sheet.cells.shape[::-1]).T
-    for column, values in numbers.items():
-        known = ~np.isnan(values)
-        cells[rows[known], column] = values[known].astype(object)
-    return (sheet.uneven.get(row) or list(line) for row, line in enumerate(cells))
-
-
-def _frame(table: Table, columns: Indices, matrix: Array, filled: Mask) -> pa.Table:
+def _frame(
+    table: Table, columns: Indices, matrix: Array, changed: Mask, donors: Donors
+) -> pa.Table:
     typed, types = table.sheet is None, table.body.schema.types
     by_column = np.ascontiguousarray(matrix.T)
-    replaced = {}
-    for k in np.flatnonzero(filled.any(axis=0) | (not typed)):
-        estimates = pa.array(by_column[k], mask=np.isnan(by_column[k]))
-        keeps_type = types[columns[k]] == pa.float32()
-        replaced[int(columns[k])] = estimates.cast(pa.float32(), False) if keeps_type else estimates
+    replaced = {column: table.body.column(column).take(rows) for column, rows in donors.items()}
+    for k in np.flatnonzero(changed.any(axis=0) | (not typed)):
+        column, values = int(columns[k]), by_column[k]
+        cells, kind = pa.array(values, mask=np.isnan(values)), types[column]
+        if pa.types.is_floating(kind):
+            cells = cells.cast(kind, safe=False)
+        elif pa.types.is_integer(kind) and is_whole(values):
+            with suppress(pa.ArrowInvalid):  # a fill past the type's range
+                fills = pc.if_else(changed[:, k], cells, None).cast(kind)
+                cells = pc.if_else(changed[:, k], fills, table.body.column(column))
+        replaced[column] = cells
     if not typed:
         for column, values in _other_numbers(table, columns).items():
             replaced[column] = pa.array(values, mask=np.isnan(values))

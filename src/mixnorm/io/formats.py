@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from enum import Enum
+from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 
 class Format(Enum):
@@ -15,6 +17,15 @@ class Format(Enum):
     MAT = ".mat"
     MATRIX_MARKET = "Matrix Market"
     ZARR = "Zarr"
+    CFL = "cfl"
+    NIFTI = "nifti"
+    HDF5 = "hdf5"
+    NETCDF = "netcdf"
+
+    @property
+    def module(self) -> Any:
+        """The reader and writer of one of the last four, whose library loads only now."""
+        return import_module(f"mixnorm.io.instruments.{self.value}")
 
     @property
     def is_table(self) -> bool:
@@ -31,9 +42,13 @@ BY_SUFFIX = {
     ".mat": Format.MAT,
     ".mtx": Format.MATRIX_MARKET,
     ".zarr": Format.ZARR,
+    ".cfl": Format.CFL,
+    ".nii": Format.NIFTI,
+    **dict.fromkeys((".h5", ".hdf5", ".he5"), Format.HDF5),
+    **dict.fromkeys((".nc", ".nc4", ".cdf"), Format.NETCDF),
 }
 _COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
-_UNREAD = (".xls", ".xlsb", ".ods", ".numbers", ".zip", ".xz", ".h5", ".hdf5", ".pkl", ".json")
+_UNREAD = (".xls", ".xlsb", ".ods", ".numbers", ".zip", ".xz", ".hdr", ".pkl", ".json")
 
 
 def compression(path: Path) -> str | None:
@@ -62,9 +77,10 @@ def input_format(path: Path) -> Format:
 
 def output_format(path: Path) -> Format:
     found = BY_SUFFIX.get(suffix(path))
-    if found is None or suffix(path) == ".xlsm" or (compression(path) and found is not Format.TEXT):
+    if found is None or (compression(path) and found not in (Format.TEXT, Format.NIFTI)):
         raise ValueError(
             f"{path}: the extension does not name a format that can be written. "
-            "Use .csv, .tsv, .dat, .xlsx, .parquet, .npy, .npz, .mat, .mtx or .zarr."
+            "Use .csv, .tsv, .dat, .xlsx, .parquet, .npy, .npz, .mat, .mtx, .zarr, .h5, .nc, "
+            ".nii or .cfl."
         )
     return found

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from mixnorm.io.cells import Indices, flatten, matches, take_rows, to_numpy
@@ -19,18 +20,29 @@ from mixnorm.io.table import Table, name_key
 SUMMARY_NAMES = re.compile(r"(grand|sub)?totals?|sum|summe|gesamt|totaal|totale|mean|average|avg")
 _FOOTNOTE = re.compile(r"\s*(\*|(sources?|notes?)\s*:)", re.IGNORECASE)
 _SAMPLED_CELLS = 20_000
+_NOTES = 200  # lines of them below a table
 
 
 def find_table(sheet: Sheet, options: ReadOptions) -> Table:
-    numerals = Numerals(options.decimal or sheet.decimal or _decimal_mark(sheet), options.missing)
-    rows = sheet.filled_rows()
+    decimal = options.decimal or sheet.decimal or _decimal_mark(sheet)
+    numerals, rows = Numerals(decimal, options.shared_codes, options.flags), sheet.filled_rows()
+    for skipped in options.skip_lines:
+        lines = sheet.line_numbers(rows)
+        rows = rows[(lines < skipped.start) | (lines >= skipped.stop)]
     if not rows.size:
-        raise ValueError(f"{sheet.path} is empty")
+        raise ValueError(
+            f"{sheet.path} is empty{' but for --skip-lines' * bool(options.skip_lines)}"
+        )
     top = find_top(sheet, rows, numerals, options.header)
     above, rows = np.split(rows, [np.searchsorted(rows, top.first_data)])
     end = rows.size
     while end and _is_footer(sheet, int(rows[end - 1])):
         end -= 1
+    # Whatever a blank line parts from the table, and has no number beside a label, is a note.
+    for start in np.flatnonzero(np.diff(rows[:end]) > 1)[::-1][:_NOTES] + 1:
+        if end - start > _NOTES or not all(_is_note(sheet, row) for row in rows[start:end]):
+            break
+        end = start
     rows, below = rows[:end], rows[end:]
     if not rows.size:
         raise ValueError(f"{sheet.path} has no rows of data under its header")
@@ -38,13 +50,15 @@ def find_table(sheet: Sheet, options: ReadOptions) -> Table:
     names = _names(sheet, top, rows)
     rows = without_uneven_lines(sheet, rows, top.header is not None)
     notes = [*sheet.notes, _describe(sheet, numerals, top)]
-    for skipped, where in ((above[above != top.header], "above"), (below, "below")):
-        if skipped.size:
-            first = next(cell for cell in sheet.fields(skipped[0]) if cell.strip())
+    for other, where in ((above[above != top.header], "above"), (below, "below")):
+        if other.size:
+            first = next(cell for cell in sheet.fields(other[0]) if cell.strip())
             notes.append(
-                f"not data: {counted(skipped.size, 'line')} {where} the table, "
-                f"from {sheet.line(skipped[0])} ({quoted(first)})"
+                f"not data: {counted(other.size, 'line')} {where} the table, "
+                f"from {sheet.line(other[0])} ({quoted(first)})"
             )
+    sheet, spread = sheet.with_merged_cells_filled(int(rows[0]))
+    notes += [f"merged cells: each has the value that they show, first {spread}"] * bool(spread)
     body = take_rows(sheet.cells, rows)
     return Table(sheet.path, body, names, numerals, sheet, rows, notes=tuple(notes))
 
@@ -80,7 +94,9 @@ def _names(sheet: Sheet, top: Top, rows: Indices) -> list[str]:
     if len(names) < width or "".join(names[width:]).strip():
         even = next((row for row in rows.tolist() if row not in sheet.uneven), int(rows[0]))
         raise uneven_line_error(sheet, even, len(names), has_header=True)
-    return [name.strip() for name in (names[0].removeprefix("# "), *names[1:width])]
+    return [
+        name.strip() for name in (re.sub(r"^#\s*(?=[^\W\d])|^# ", "", names[0]), *names[1:width])
+    ]
 
 
 def _is_footer(sheet: Sheet, row: int) -> bool:
@@ -90,10 +106,18 @@ def _is_footer(sheet: Sheet, row: int) -> bool:
         return sum(bool(re.search(r"[^\W\deE]", cell)) for cell in filled) == 1
     if len(filled) > 1 and row not in sheet.uneven:
         return False
-    alone = len(filled) == 1 and row in sheet.uneven and " " in filled[0]
+    alone = len(filled) == 1 and row in sheet.uneven and re.search(r" |^[\W_]+$", filled[0])
     spreadsheet_error = re.fullmatch(r"#[A-Z/0]+[!?]?|#\d+", filled[0])
     marked = (COMMENT.match(filled[0]) or _FOOTNOTE.match(filled[0])) and not spreadsheet_error
     return bool(alone or marked)
+
+
+def _is_note(sheet: Sheet, row: int) -> bool:
+    """A sentence, or a key and its words, on a line of its own; a row of data has numbers."""
+    filled = [cell for cell in sheet.uneven.get(row) or sheet.fields(row) if cell.strip()]
+    kinds = Numerals().parse(pa.array(filled, pa.string()))[1]
+    is_short = row in sheet.uneven or 2 * len(filled) <= sheet.cells.num_columns
+    return is_short and bool(((kinds == Kind.WORD) | (kinds == Kind.MARK)).all())
 
 
 def _decimal_mark(sheet: Sheet) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from mixnorm.io.table import ROW_NAMES, name_key
 
 _SAMPLED_ROWS = 500
 _SAMPLED_COLUMNS = 200
-COMMENT = re.compile(r"\s*(#|```|~~~|sep=|%|//)")
+COMMENT = re.compile(r"\s*(#|```|~~~|sep=|%|//|!)")
 
 
 class Top(NamedTuple):
@@ -34,12 +35,16 @@ def find_top(sheet: Sheet, rows: Indices, numerals: Numerals, has_header: bool |
     if not used.any():
         return Top(int(rows[0]), int(rows[0]) + 1) if has_header else Top(None, int(rows[0]))
 
-    numeric = mostly_numeric(kinds.T)
+    uneven = np.array([row in sheet.uneven for row in rows.tolist()])
+    marked = np.array([bool(COMMENT.match(cell)) for cell in text[:, 0]])
+    numeric = mostly_numeric(kinds[~uneven & ~marked].T if not (uneven | marked).all() else kinds.T)
     filled = np.count_nonzero(kinds != Kind.EMPTY, axis=1)
     words = np.count_nonzero(kinds[:, numeric] == Kind.WORD, axis=1)
     numbers = np.count_nonzero(kinds[:, numeric] >= Kind.NUMBER, axis=1)
-    uneven = np.array([row in sheet.uneven for row in rows.tolist()])
-    comment = np.array([bool(COMMENT.match(cell)) for cell in text[:, 0]]) & (numbers == 0)
+    # Marked lines that a header follows are about the table, even those that hold numbers.
+    plain = int((marked | uneven).argmin())
+    about = (np.arange(rows.size) < plain) & (words[plain] > numbers[plain])
+    comment = marked & ((numbers == 0) | about)
     # A title fills one cell; `Exported,2023` fills two and is padded or short.
     title = comment | ((filled == 1) & (kinds[:, 0] == Kind.WORD) & (used.sum() > 1))
     title |= uneven & (2 * filled <= used.sum())
@@ -53,7 +58,9 @@ def find_top(sheet: Sheet, rows: Indices, numerals: Numerals, has_header: bool |
     if has_header is not False and naming[:above].any():
         # Group names and units repeat themselves; column names do not.
         distinct = np.array([len({*map(str.strip, cells)} - {""}) for cells in text[:above]])
-        header = int(np.argmax(np.where(naming[:above], distinct - 0.5 * comment[:above], -1)))
+        misfit = [len(sheet.uneven.get(row, ())) - sheet.cells.num_columns for row in rows[:above]]
+        merit = distinct - 0.5 * comment[:above] - 0.25 * np.square(misfit) * uneven[:above]
+        header = int(np.argmax(np.where(naming[:above], merit, -np.inf)))
     else:
         # Above a header of numbers may stand group names, which have none.
         header = first_row = int(title.argmin())
@@ -64,25 +71,31 @@ def find_top(sheet: Sheet, rows: Indices, numerals: Numerals, has_header: bool |
             return Top(None, int(rows[first_row]))
 
     first = header + 1
-    while first < min(rows.size, header + 3) and (
-        _is_subheading(kinds[first], text[first], numeric)
+    while first < min(rows.size, header + 5) and (
+        _is_subheading(kinds[first], text[first:], numeric)
         or (_repeats_years(values[first:, numeric]) and _is_unlabelled(text[first, ~numeric]))
     ):
         first += 1
     return Top(int(rows[header]), int(rows[first - 1]) + 1)
 
 
-def _is_subheading(kinds: Kinds, text: Array, numeric: Array) -> bool:
-    """Whether a row under the header gives units or further names, and is not data with a typo."""
-    below_numbers = kinds[numeric]
+def _is_subheading(kinds: Kinds, rows: Array, numeric: Array) -> bool:
+    """Whether the first of these rows gives units or further names, and is not data with a typo."""
+    text, below_numbers = rows[0], kinds[numeric]
     written = np.count_nonzero((below_numbers == Kind.WORD) | (below_numbers == Kind.MARK))
     if not written or (below_numbers >= Kind.NUMBER).any():
         return False
-    if any(re.match(r"\W*\d", cell) for cell in text[numeric]):
+    if 2 * sum(bool(re.match(r"\W*\d", cell)) for cell in text[numeric]) >= written:
         return False
+    if len(set(text[numeric][below_numbers == Kind.WORD])) == numeric.sum() >= 3:
+        return True
     if all(re.fullmatch(r"\s*([(\[].*[)\]])?\s*", cell) for cell in text[numeric]):
         return True
-    return _is_unlabelled(text[~numeric]) and bool(written > 1 or not numeric.all())
+    # Above dates or serial numbers, a word is no label of the row's own.
+    dated = [all(cell[:1].isdigit() for cell in cells) for cells in rows[-3:].T]
+    labels = [cell for cell, skip in zip(text, numeric | dated, strict=True) if not skip]
+    labels += [cell for cell in text[~numeric] if cell[:1].isdigit()]
+    return _is_unlabelled(labels) and bool(written > 1 or not numeric.all())
 
 
 def _repeats_years(values: Array) -> bool:
@@ -92,7 +105,7 @@ def _repeats_years(values: Array) -> bool:
     return repeats and _are_years(years) and not _are_years(values[1:])
 
 
-def _is_unlabelled(labels: Array) -> bool:
+def _is_unlabelled(labels: Iterable[str]) -> bool:
     """A row that has a label of its own is data, however wrong its cells are."""
     keys = (name_key(cell).removesuffix("s") for cell in labels)
     return all(key == "unit" or ROW_NAMES.fullmatch(key) for key in keys)

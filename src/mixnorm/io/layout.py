@@ -10,9 +10,9 @@ from typing import NamedTuple, NoReturn
 import numpy as np
 import pyarrow.compute as pc
 
-from mixnorm.io.cells import as_text
+from mixnorm.io.cells import Indices, as_text, to_numpy, whole_array
 from mixnorm.io.messages import listing
-from mixnorm.io.numerals import Kind, is_whole, mostly_numeric
+from mixnorm.io.numerals import Kind, as_numbers, is_whole, mostly_numeric
 from mixnorm.io.options import ReadOptions
 from mixnorm.io.roles import is_counter, is_id, is_timestamp
 from mixnorm.io.table import Table, name_key
@@ -21,7 +21,8 @@ _ROW_NAME = re.compile(r"(row|user|customer|reviewer)(id|idx|index|name)?|i|uid"
 _COLUMN_NAME = re.compile(
     r"(col|column|item|movie|film|book|product|variable)(id|idx|index|name)?|j|iid"
 )
-_VALUE_NAME = re.compile(r"value|val|rating")
+_VALUE_NAME = re.compile(r"(obs)?value|val|rating")
+_PERIOD_NAME = re.compile(r"(ref|time)?(time|period|date|year|quarter|month|week|day)(code)?")
 _WIDEST = 30  # beyond this a table is long only if its names or the user say so
 _SAMPLED_ROWS = 50_000
 _ID_CANDIDATES = 6
@@ -37,20 +38,20 @@ def _named(names: Sequence[str], pattern: re.Pattern[str]) -> int | None:
     return next((j for j, name in enumerate(names) if pattern.fullmatch(name_key(name))), None)
 
 
-def triple_columns(table: Table, options: ReadOptions) -> tuple[int, int, int] | None:
-    """The columns of row id, column id and value; None for a wide table."""
+def triple_columns(table: Table, options: ReadOptions) -> Sequence[int] | None:
+    """The columns of row ids, of column ids and of values; None for a wide table."""
     is_long = options.layout == "long"
     if options.layout == "wide" or (options.columns and not is_long):
         return None
     if options.columns:
         chosen = table.find_columns("--columns", options.columns)
-        if len(chosen) != 3:
-            raise ValueError("--columns must name a long table's row id, column id and value")
-        return chosen[0], chosen[1], chosen[2]
+        if len(chosen) < 3:
+            raise ValueError("--columns must name a long table's row ids, column id and value")
+        return chosen
     if len(table.names) > _WIDEST and not is_long:
         return None
-    sample = _Sample(table, table.find_columns("--exclude", options.exclude))
-    found = sample.by_names(is_long) or sample.by_content(is_long)
+    sample = _Sample(table, options)
+    found = sample.by_names(is_long) or sample.by_keys() or sample.by_content(is_long)
     if found is None and is_long:
         raise ValueError(
             f"{table.path}: found no row id, column id and value among its columns. "
@@ -86,11 +87,13 @@ class _Crossing(NamedTuple):
 class _Sample:
     """The top of a narrow table, parsed."""
 
-    def __init__(self, table: Table, excluded: list[int]) -> None:
-        self.table = table
+    def __init__(self, table: Table, options: ReadOptions) -> None:
+        self.table, excluded = table, table.find_columns("--exclude", options.exclude)
         self.head = table.body.slice(0, _SAMPLED_ROWS)
         self.values, self.kinds = table.numerals.parse_columns(self.head)
         self.numeric = mostly_numeric(self.kinds)
+        codes = as_numbers([entry.rpartition("=")[2] for entry in options.missing])
+        self.kinds[np.isin(self.values, codes)] = Kind.MISSING
         self.used = [j for j in range(len(table.names)) if self.kinds[j].any()]
         self.used = [j for j in self.used if j not in excluded]
         self.names = [name if j not in excluded else "" for j, name in enumerate(table.names)]
@@ -127,6 +130,32 @@ class _Sample:
             return *ids, value
         whole = all(is_whole(self.values[j]) or self.is_label(j) for j in ids)
         return (*ids, measures[0]) if len(measures) == 1 and whole else None
+
+    def by_keys(self) -> list[int] | None:
+        """Labels and periods that together tell the lines apart, beside one column of values."""
+        periods = [j for j in self.used if _PERIOD_NAME.fullmatch(name_key(self.names[j]))]
+        measures = [j for j in self.measures([-1]) if j not in periods]
+        named = _named(self.names, _VALUE_NAME)
+        if not periods or (named not in measures and len(measures) != 1):
+            return None
+        value = named if named in measures else measures[0]
+        if any(self.has_holes(j) for j in measures if j < value):
+            return None
+        codes = [j for j in measures if j != value and name_key(self.names[j]).endswith("code")]
+        possible = [j for j in self.used if j in codes or j not in measures]
+        found: list[Indices] = []
+        keys, lines = [], np.zeros(self.head.num_rows, np.int64)
+        for j in sorted(possible, key=lambda j: j not in periods):
+            ids = to_numpy(whole_array(as_text(self.head.column(j))).dictionary_encode().indices)
+            finer = np.unique(lines * lines.size + ids, return_inverse=True)[1]
+            if finer.max() > lines.max() and ids.max() < lines.size // 2 and self.kinds[j].all():
+                keys, found, lines = [*keys, j], [*found, ids], finer
+        if len(keys) < 2 or lines.max() + 1 < lines.size or keys[0] not in periods:
+            return None
+        series = np.unique(np.stack(found[1:]), axis=1).shape[1]
+        if named is None and (len(keys) == 2 or 2 * lines.size < series * (found[0].max() + 1)):
+            return None  # a pair is for `by_content` to judge, and a thin grid is no panel
+        return [*sorted(keys[1:]), keys[0], value]
 
     def by_content(self, is_long: bool) -> tuple[int, int, int] | None:
         used = self.used
@@ -173,7 +202,7 @@ class _Sample:
 
         if not has_holes and not lost_ids:  # read as wide, it would have nothing to fill
             scattered = not self.table.has_header and crossing.pairs == count >= 20
-            return crossed or all(labels) or scattered
+            return crossed or (all(labels) and len(self.used) == 3) or scattered
         if lost_ids > max(1, 0.02 * count) or not (crossed or all(labels)):
             return False
         if all(labels) and (crossed or not has_holes):

@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from mixnorm.io.cells import Cells, Indices, as_text, to_numpy, whole_array
+from mixnorm.io.codes import remove_codes
 from mixnorm.io.messages import counted, listing, quoted
+from mixnorm.io.numerals import is_whole
 from mixnorm.io.observed import Observed, merged_cells
+from mixnorm.io.options import ReadOptions
+from mixnorm.io.roles import is_timestamp
 from mixnorm.io.table import Table
+from mixnorm.io.wide import flags_note
 
 
 def id_keys(ids: Cells, form: str = "NFD") -> pa.Array:
@@ -17,6 +24,11 @@ def id_keys(ids: Cells, form: str = "NFD") -> pa.Array:
     keys = whole_array(pc.utf8_trim_whitespace(as_text(ids)))
     is_ascii = pc.all(pc.string_is_ascii(keys)).as_py()
     return keys if is_ascii else pc.utf8_normalize(keys, form)
+
+
+def joined_ids(columns: Sequence[Cells]) -> pa.Array:
+    """One label for ids that take several columns."""
+    return pc.binary_join_element_wise(*map(id_keys, columns), " / ")
 
 
 def distinct_ids(table: Table, column: int) -> tuple[Indices, pa.Array]:
@@ -53,16 +65,34 @@ def _numbered(table: Table, column: int) -> tuple[Indices, pa.Array]:
     return rank[merged][codes], labels
 
 
-def read_long(table: Table, columns: tuple[int, int, int]) -> Observed:
-    listed = table.numbers(columns[2])
-    (rows, row_labels), (cols, column_labels) = (_numbered(table, j) for j in columns[:2])
-    rows, cols, values, repeated = merged_cells(rows, cols, listed, len(column_labels))
+def read_long(table: Table, columns: Sequence[int], options: ReadOptions) -> Observed:
+    """`columns` are one or more of row ids, one of column ids, and the values."""
+    *row_columns, column, value = columns
+    listed, kinds = table.parse([value], options.missing)
+    table.require_numbers([value], kinds)
+    own = [(0, code) for j, code in table.own_codes(options.missing) if j == value]
+    remove_codes(table.path, listed, [table.label(value)], options, own)
+    (lines, row_labels), (places, column_labels) = (
+        _numbered(table, j) for j in (columns[0], column)
+    )
+    row_keys = [row_labels]
+    for j in row_columns[1:]:
+        more, labels = _numbered(table, j)
+        pairs, lines = np.unique(lines.astype(np.int64) * len(labels) + more, return_inverse=True)
+        earlier, latest = np.divmod(pairs, len(labels))
+        row_keys = [*(keys.take(earlier) for keys in row_keys), labels.take(latest)]
+        row_labels = joined_ids(row_keys)
+    rows, cols, values, repeated = merged_cells(lines, places, listed[0], len(column_labels))
+    if repeated.size:
+        cells = lines.astype(np.int64) * len(column_labels) + places
+        _refuse_further_key(table, columns, options, cells)
 
-    roles = (listing([table.label(j)]) for j in columns)
+    roles = (listing(list(map(table.label, part))) for part in (row_columns, [column], [value]))
     notes = [*table.notes, "row ids in column {}, column ids in {}, values in {}".format(*roles)]
     if ignored := [table.label(j) for j in range(len(table.names)) if j not in columns]:
         notes.append(f"columns ignored: {listing(ignored)}")
     warnings = [note for labels in (row_labels, column_labels) if (note := _lookalikes(labels))]
+    warnings += flags_note(kinds)
     if repeated.size:
         first = row_labels[rows[repeated[0]]], column_labels[cols[repeated[0]]]
         warnings.append(repeats_note(repeated.size, *map(quoted, first)))
@@ -78,9 +108,30 @@ def read_long(table: Table, columns: tuple[int, int, int]) -> Observed:
         notes=tuple(notes),
         warnings=tuple(warnings),
         table=table,
-        source_columns=columns,
+        source_columns=tuple(columns),
+        row_keys=row_keys,
         sparse=True,
     )
+
+
+def _refuse_further_key(
+    table: Table, columns: Sequence[int], options: ReadOptions, cells: Indices
+) -> None:
+    """Lines for one cell are not repeats if a column of few levels tells most of them apart."""
+    distinct = np.unique(cells).size
+    for j in set(range(len(table.names))) - set(columns):
+        encoded = whole_array(as_text(table.body.column(j))).dictionary_encode()
+        levels, (numbers, _) = len(encoded.dictionary), table.numerals.parse(encoded.dictionary)
+        if 2 * levels > cells.size or j in table.find_columns("--exclude", options.exclude):
+            continue
+        parted = np.unique(cells * levels + to_numpy(encoded.indices)).size - distinct
+        if parted > 0.1 * distinct and is_whole(numbers) and not is_timestamp("", numbers):
+            keys = ",".join(str(table.label(k)) for k in (*columns[:-2], j, *columns[-2:]))
+            raise ValueError(
+                f"{table.path}: column {table.label(j)!r} is a further key: it tells apart lines "
+                f"with the same ids. Say --layout long --columns {keys} to keep them apart, or "
+                f"--exclude {table.label(j)} to average them."
+            )
 
 
 def repeats_note(count: int, row: object, column: object) -> str:

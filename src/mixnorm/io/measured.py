@@ -1,52 +1,83 @@
-"""Reading measurements: a stored sketch, or a user's own A and y."""
+"""Reading measurements: a stored sketch, a user's own A and y, or k-space."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from mixnorm.core.storage import HEADER
-from mixnorm.io.formats import Format, input_format
-from mixnorm.io.matrices import load_variable, require_real, variable_shapes
+from mixnorm.io import limits
+from mixnorm.io.formats import BY_SUFFIX, Format, input_format
+from mixnorm.io.instruments.kspace import from_bart, from_frames
+from mixnorm.io.matrices import arrays_in, choose, is_sparse
 from mixnorm.io.messages import listing
+from mixnorm.io.unfolding import Unfolding
 from mixnorm.measurements import ColumnSketch, DenseMeasurements, Measurements, load_sketch
 
+ROLES = ("A", "y", "mask", "kspace", "coils")
 SKETCH_AXES = ("column", "measurement", "row")
 DENSE_AXES = ("measurement", "row", "column")
 
 
-def read_measurements(path: Path, axes: Sequence[str] | None = None) -> Measurements:
-    """`axes` names the axes of A in the order in which the file has them."""
-    if input_format(path) not in (Format.NPZ, Format.MAT):
-        raise ValueError(
-            f"{path} is not a sketch: expected a .npz file from `mixnorm sketch`, or A and y in a "
-            ".npz or .mat file. For a matrix with holes use `mixnorm complete`."
-        )
-    names = list(variable_shapes(path))
-    if HEADER in names:
-        if axes:
-            raise ValueError(f"{path} is a stored sketch; --axes is for your own A and y")
-        return load_sketch(path)
-    A, y, mask = (_load(path, names, name) for name in ("A", "y", "mask"))
-    if A is None or y is None:
-        raise ValueError(
-            f"{path} is not a stored sketch, and has no numeric arrays named A and y; "
-            f"it has {listing(names) or 'none'}"
-        )
+def read_measurements(
+    path: Path, axes: Sequence[str] | None = None, sources: Mapping[str, str] | None = None
+) -> tuple[Measurements, Unfolding | None]:
+    """The measurements, and the array that their matrix stands for if that is known.
+
+    `axes` names the axes of A in the file's order. `sources` says where any of the `ROLES` is:
+    under a NAME in this file, in a FILE of its own, or at FILE:NAME.
+    """
+    kind, sources = input_format(path), sources or {}
+    arrays = {} if kind.is_table else arrays_in(path)
+    if HEADER in arrays:
+        if axes or sources:
+            raise ValueError(f"{path} is a stored sketch, and takes no options for your own arrays")
+        data = load_sketch(path)
+        unfolding = Unfolding(**data.origin["array"]) if "array" in (data.origin or ()) else None
+        return data, unfolding if unfolding and unfolding.matrix_shape == data.shape else None
+    found = {role: _load(*locate(path, source), f"--{role}") for role, source in sources.items()}
+    for name in arrays:
+        role = {role.lower(): role for role in ROLES}.get(name.rpartition("/")[2].lower())
+        if role and role not in found and name not in sources.values():
+            found[role] = _load(path, name, "")
+    if list(arrays) == [""] and (kind is Format.CFL or sources):  # it is whatever is still lacking
+        role = "y" if "A" in found else "A" if "y" in found else "kspace"
+        found.setdefault(role, _load(path, "", ""))
     try:
-        return _arranged(A, y, mask, axes)
+        if "A" in found and "y" in found:
+            return _arranged(found["A"], found["y"], found.get("mask"), axes), None
+        if "kspace" in found:
+            arrange = from_bart if kind is Format.CFL else from_frames
+            return arrange(found["kspace"], found.get("mask"), found.get("coils"))
     except (TypeError, ValueError) as error:
         raise ValueError(f"{path}: {error}") from error
+    has = f"it has {listing(list(arrays))}" if any(arrays) else "it has no named arrays"
+    raise ValueError(
+        f"{path} is not a stored sketch, and has neither A and y nor kspace; {has}. Say where they "
+        "are with --A and --y, or --kspace. For a matrix with holes use `mixnorm complete`."
+    )
 
 
-def _load(path: Path, names: list[str], wanted: str) -> Any:
-    for name in (wanted, wanted.swapcase()):
-        if name in names:
-            array = load_variable(path, name)
-            require_real(f"{path}: {name}", array.dtype)
-            return array
-    return None
+def locate(path: Path, source: str) -> tuple[Path, str | None]:
+    """The file and the name in it that NAME, FILE or FILE:NAME stands for."""
+    file, _, name = source.rpartition(":")
+    if Path(source).exists() or Path(source).suffix.lower() in BY_SUFFIX:
+        return Path(source), None
+    return (Path(file), name) if file else (path, source)
+
+
+def _load(path: Path, name: str | None, option: str) -> Any:
+    arrays = arrays_in(path)
+    if name and list(arrays) == [""]:
+        raise ValueError(f"{option}: there is no file {name!r}, and {path} has no named arrays")
+    stored = arrays[choose(path, arrays, name, f"{option} FILE:NAME" if name is None else option)]
+    limits.require_within(
+        path, 8 * math.prod(stored.shape), limits.ARRAY_BYTES, "bytes in one array"
+    )
+    array = stored[(slice(None),) * len(stored.shape)]
+    return array.toarray() if is_sparse(array) else array
 
 
 def _rival_order(columns: int, measurements: int, rows: int) -> str | None:

@@ -21,6 +21,8 @@ Kinds = NDArray[np.uint8]
 # A dash is not here: accountants write it for zero.
 MISSING_WORDS = ("na", "n/a", "n.a.", "#n/a", "<na>", "nan", "-nan", "null", "none", "?", r"\n")
 SYMBOLS = "%$€£¥₹₩₽₺"
+# Stars, or one letter that is no common unit or multiple: `12.5 p` is 12.5, `2 k` is not 2.
+_FLAG = r"\s*[*†‡]+|\s+[a-fijn-su-z]"
 _CELLS_AT_ONCE = 1 << 20
 _TRIAL_CELLS = 200
 
@@ -31,7 +33,8 @@ class Kind(IntEnum):
     MARK = 2  # punctuation alone: no number, yet no sign of a text column
     FAULT = 3  # infinity, a spreadsheet error, a number with the other decimal mark
     WORD = 4
-    NUMBER = 5  # NUMBER + 1 + i is a number that carries SYMBOLS[i]
+    NUMBER = 5
+    FLAGGED = 6  # a number with a flag after it; FLAGGED + 1 + i is one that carries SYMBOLS[i]
 
 
 def _plain(decimal: str) -> str:
@@ -65,7 +68,8 @@ class Numerals:
     """How one file writes its numbers and its holes."""
 
     decimal: str = "."
-    missing: Sequence[str] = ()
+    missing: Sequence[str] = ()  # only words count here; for numbers see `codes`
+    flags: Sequence[str] = ()
 
     def parse_columns(self, table: pa.Table) -> tuple[Array, Kinds]:
         """Values and kinds, both (columns, rows). A value is NaN unless its cell is a number."""
@@ -91,10 +95,6 @@ class Numerals:
             values[infinite], kinds[infinite] = np.nan, Kind.FAULT
         else:
             values, kinds = self._parse_text(as_text(cells))
-        if self.missing:
-            codes, _ = Numerals().parse(pa.array(self.missing, pa.string()))
-            coded = np.isin(values, codes)
-            values[coded], kinds[coded] = np.nan, Kind.MISSING
         return values, kinds
 
     def spell(self, values: Array) -> pa.Array:
@@ -138,7 +138,9 @@ class Numerals:
         return values
 
     def _odd(self, text: pa.Array) -> tuple[Array, Kinds]:
-        text = pc.utf8_trim_whitespace(text)
+        whole = pc.utf8_trim_whitespace(text)
+        flag = "|".join([_FLAG, *(rf"\s*{re.escape(mark)}" for mark in self.flags)])
+        text = pc.replace_substring_regex(whole, rf"^(\PL*[^\pL\s*])(?:{flag})$", r"\1")
         values, kinds = np.full(len(text), np.nan), np.full(len(text), Kind.WORD, np.uint8)
         kinds[matches(text, r"[^\pL\pN]+")] = Kind.MARK
         kinds[matches(text, r"(?i)[-+]?inf(?:inity)?|#[A-Z][A-Z/0]+[!?]")] = Kind.FAULT
@@ -151,15 +153,30 @@ class Numerals:
         values[maybe] = self._convert(ungrouped, valid)
         kinds[maybe[matches(bare, "|".join(map(numeral_pattern, ".,")))]] = Kind.FAULT
         kinds[maybe[valid]] = Kind.NUMBER
-        for code, symbol in enumerate(SYMBOLS, start=Kind.NUMBER + 1):
+        kinds[(kinds == Kind.NUMBER) & to_numpy(pc.not_equal(text, whole))] = Kind.FLAGGED
+        for code, symbol in enumerate(SYMBOLS, start=Kind.FLAGGED + 1):
             kinds[maybe[valid & to_numpy(pc.match_substring(written, symbol))]] = code
         kinds[np.isinf(values)] = Kind.FAULT
 
-        words = [*MISSING_WORDS, *(word.strip().lower() for word in self.missing)]
-        kinds[to_numpy(pc.is_in(pc.utf8_lower(text), pa.array(words)))] = Kind.MISSING
+        words = [*MISSING_WORDS, *self.missing]
+        kinds[(kinds < Kind.NUMBER) & (is_among(text, words) | is_among(whole, words))] = (
+            Kind.MISSING
+        )
         kinds[to_numpy(pc.binary_length(text)) == 0] = Kind.EMPTY
         values[kinds < Kind.NUMBER] = np.nan
         return values, kinds
+
+
+def is_among(text: Cells, words: Sequence[str]) -> NDArray[np.bool_]:
+    """Which cells are one of these words, whatever their case and padding."""
+    known = pa.array([word.strip().lower() for word in words], pa.string())
+    return to_numpy(pc.is_in(pc.utf8_lower(pc.utf8_trim_whitespace(text)), known))
+
+
+def as_numbers(words: Sequence[str]) -> Array:
+    """Those of the words that are numbers."""
+    values, _ = Numerals().parse(pa.array(words, pa.string()))
+    return np.asarray(values[~np.isnan(values)])
 
 
 def mostly_numeric(kinds: Kinds) -> NDArray[np.bool_]:

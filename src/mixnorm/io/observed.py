@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import re
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,6 +14,7 @@ import pyarrow as pa
 from mixnorm.core.arrays import Array
 from mixnorm.io.cells import Indices, Mask
 from mixnorm.io.table import Table
+from mixnorm.io.unfolding import Unfolding
 
 if TYPE_CHECKING:
     from mixnorm.measurements import Entries
@@ -35,9 +36,12 @@ class Observed:
     warnings: tuple[str, ...] = ()  # what its author may not have meant
 
     table: Table | None = None
-    source_columns: tuple[int, ...] = ()  # of the table: the modelled ones, or id, id and value
+    source_columns: tuple[int, ...] = ()  # of the table: the modelled ones, or ids and value
     symbol_columns: tuple[int, ...] = ()  # of the matrix: those whose numbers carry % or $
-    variable: str | None = None  # the array's name in a .mat or .npz file
+    coded: Mask | None = None  # the holes of a wide table that hold a code
+    passed: Mapping[str, Sequence[int]] = field(default_factory=dict)  # other columns, by reason
+    row_keys: Sequence[pa.Array] = ()  # of a long table: each row's id in each column of row ids
+    unfolding: Unfolding | None = None  # of an array
     sparse: bool = False  # the file lists cells, so its size does not bound the matrix's
 
     def __post_init__(self) -> None:
@@ -54,15 +58,6 @@ class Observed:
         rows, cols = (np.ones(size, bool) for size in self.shape)
         rows[self.rows] = cols[self.cols] = False
         return rows, cols
-
-    def likely_code(self) -> float | None:
-        """A value like -999 that lies far outside all the others, and so may stand for a hole."""
-        for extreme in (float(self.values.min()), float(self.values.max())):
-            if re.fullmatch(r"-?9{3,}\.(0|9+)|-99\.(0|9+)", str(extreme)):
-                beyond_half = self.values[self.values / extreme > 0.5]
-                if beyond_half.size < self.values.size and (beyond_half == extreme).all():
-                    return extreme
-        return None
 
     def labels(self, axis: int) -> pa.Array:
         given = (self.row_labels, self.column_labels)[axis]
@@ -92,7 +87,7 @@ class Observed:
 
     def dense(self) -> Array:
         """The matrix with NaN in its holes."""
-        matrix = np.full(self.shape, np.nan)
+        matrix = np.full(self.shape, np.nan, self.values.dtype)
         matrix[self.rows, self.cols] = self.values
         return matrix
 
@@ -122,9 +117,9 @@ def merged_cells(
             repeated, group, extra = np.unique(
                 again - np.arange(1, again.size + 1), return_inverse=True, return_counts=True
             )
-            sums = np.bincount(group, values[again])
-            keys, values = np.delete(keys, again), np.delete(values, again)
-            values[repeated] = (values[repeated] + sums) / (1 + extra)
+            further, keys, values = values[again], np.delete(keys, again), np.delete(values, again)
+            np.add.at(values, repeated[group], further)
+            values[repeated] /= 1 + extra
     cols = keys & ((1 << shift) - 1)
     keys >>= shift
     return keys, cols, values, repeated

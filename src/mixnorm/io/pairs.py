@@ -13,7 +13,7 @@ from mixnorm.io.cells import Cells, Indices, take_rows, to_numpy
 from mixnorm.io.framing import without_uneven_lines
 from mixnorm.io.header import COMMENT
 from mixnorm.io.layout import named_pair
-from mixnorm.io.long import distinct_ids, id_keys
+from mixnorm.io.long import distinct_ids, id_keys, joined_ids
 from mixnorm.io.messages import quoted
 from mixnorm.io.numerals import Numerals
 from mixnorm.io.observed import Observed
@@ -31,24 +31,27 @@ class Pairs:
 
     rows: Indices
     cols: Indices
-    row_ids: Cells  # as they were written
-    column_ids: Cells
+    ids: Sequence[Cells]  # as they were written: one or more of the rows, one of the columns
 
 
 def every_pair(observed: Observed) -> Pairs:
     rows, cols = np.divmod(np.arange(observed.shape[0] * observed.shape[1]), observed.shape[1])
-    return Pairs(rows, cols, observed.labels(0).take(rows), observed.labels(1).take(cols))
+    row_ids = (keys.take(rows) for keys in observed.row_keys)
+    return Pairs(rows, cols, [*row_ids, observed.labels(1).take(cols)])
 
 
 def read_pairs(path: Path, observed: Observed, options: ReadOptions) -> Pairs:
-    source = open_table(path, replace(options, sheet=None))
+    source = open_table(path, replace(options, sheet=None, skip_lines=()))
     table = _find_pairs(source, observed) if isinstance(source, Sheet) else source
-    first, second = _id_columns(table, observed)
+    first, *others, second = columns = _id_columns(table, observed)
+    ids = [table.body.column(j) for j in columns]
+    if others:
+        table = replace(table, body=table.body.set_column(first, "", joined_ids(ids[:-1])))
     rows, cols = (_positions(table, j, observed, axis) for axis, j in enumerate((first, second)))
     for axis, (j, positions) in enumerate(((first, rows), (second, cols))):
         if positions.size >= _SEARCHED_ROWS and (positions == observed.shape[axis]).all():
             _refuse_if_swapped(table, j, observed, axis)
-    return Pairs(rows, cols, table.body.column(first), table.body.column(second))
+    return Pairs(rows, cols, ids)
 
 
 def _id_columns(table: Table, observed: Observed) -> Sequence[int]:
@@ -59,7 +62,11 @@ def _id_columns(table: Table, observed: Observed) -> Sequence[int]:
         return named
     data = observed.table if observed.layout == "long" else None
     if data is not None and len(data.names) == len(table.names):
-        return observed.source_columns[:2]
+        return observed.source_columns[:-1]
+    if len(observed.row_keys) > 1:
+        raise ValueError(
+            f"{table.path} needs a header that names each of the data's columns of ids"
+        )
     used = [j for j, cells in enumerate(table.body.columns) if cells[0].as_py() != ""]
     return used[:2] if len(used) > 1 and used[0] else (0, 1)  # past an empty margin
 
@@ -74,13 +81,13 @@ def _refuse_if_swapped(table: Table, column: int, observed: Observed, axis: int)
 
 
 def _named_columns(names: list[str], observed: Observed) -> tuple[int, ...] | None:
-    """The two columns of ids, by the data's own names for them or else by common ones."""
+    """The columns of ids, by the data's own names for them or else by common ones."""
     if observed.layout == "long" and observed.table is not None:
-        wanted = [name_key(observed.table.names[j]) for j in observed.source_columns[:2]]
+        wanted = [name_key(observed.table.names[j]) for j in observed.source_columns[:-1]]
         keys = list(map(name_key, names))
         if all(name and name in keys for name in wanted):
             return tuple(map(keys.index, wanted))
-    return named_pair(names)
+    return named_pair(names) if len(observed.row_keys) < 2 else None
 
 
 def _find_pairs(sheet: Sheet, observed: Observed) -> Table:
@@ -104,7 +111,7 @@ def _is_header(fields: list[str], observed: Observed) -> bool:
     columns = _named_columns(fields, observed)
     return columns is not None and not any(
         labels is not None and pc.index(id_keys(labels), fields[j].strip()).as_py() >= 0
-        for j, labels in zip(columns, (observed.row_labels, observed.column_labels), strict=True)
+        for j, labels in ((columns[0], observed.row_labels), (columns[-1], observed.column_labels))
     )
 
 

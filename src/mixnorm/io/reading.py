@@ -7,7 +7,9 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from mixnorm.core.arrays import double
 from mixnorm.io import limits
+from mixnorm.io.codes import remove_codes
 from mixnorm.io.delimited import read_text
 from mixnorm.io.formats import Format, input_format
 from mixnorm.io.framing import find_table
@@ -41,59 +43,59 @@ def open_table(path: Path, options: ReadOptions) -> Sheet | Table:
         case Format.WORKBOOK:
             return read_worksheet(path, options.sheet)
         case Format.TEXT:
-            return read_text(path, options.encoding)
+            return read_text(path, options)
     raise ValueError(f"{path} is not a table. Use text, a workbook or Parquet.")
 
 
 def _read_table(table: Table, options: ReadOptions) -> Observed:
     columns = triple_columns(table, options)
-    return read_wide(table, options) if columns is None else read_long(table, columns)
+    return read_wide(table, options) if columns is None else read_long(table, columns, options)
 
 
 def _read_matrix(path: Path, options: ReadOptions) -> Observed:
-    if options.columns or options.exclude:
-        raise ValueError(f"{path} holds a bare matrix: --columns and --exclude are for tables")
-    matrix, variable = open_matrix(path, options.variable)
-    notes = [f"variable {variable!r}"] if variable else []
-    warnings = []
-    codes, _ = Numerals().parse(pa.array(options.missing, pa.string()))
-    if sparse := is_sparse(matrix):
-        listed = np.where(np.isin(matrix.data, codes), np.nan, matrix.data)
-        rows, cols, values, repeated = merged_cells(
-            matrix.row, matrix.col, listed, int(matrix.shape[1])
-        )
+    array, unfolding = open_matrix(path, options)
+    shape, warnings = unfolding.matrix_shape, []
+    limits.require_within(path, max(shape), limits.SIDE, "rows or columns")
+    notes = [f"variable {unfolding.name!r}"] if unfolding.name else []
+    notes += [] if unfolding.is_plain else [unfolding.described()]
+    if sparse := is_sparse(matrix := array[(slice(0),) * len(array.shape)]):
+        matrix = matrix.tocoo()
+        listed = matrix.data.astype(double(matrix.dtype))[np.newaxis]
+        remove_codes(path, listed, ["values"], options)
+        rows, cols, values, repeated = merged_cells(matrix.row, matrix.col, listed[0], shape[1])
         notes.append("sparse: a stored entry is observed, even a zero, and any other is a hole")
         if repeated.size:
-            warnings.append(
-                repeats_note(repeated.size, rows[repeated[0]] + 1, cols[repeated[0]] + 1)
-            )
+            first = rows[repeated[0]] + 1, cols[repeated[0]] + 1
+            warnings.append(repeats_note(repeated.size, *first))
     else:
-        limits.require_within(path, matrix.shape[0] * matrix.shape[1], limits.CELLS, "cells")
-        dense = np.array(matrix[:, :], dtype=float)
+        limits.require_within(path, shape[0] * shape[1], limits.CELLS, "cells")
+        matrix = unfolding.columns(array, 0, shape[1])
+        dense = np.array(matrix, double(matrix.dtype))
         if options.layout == "long":
             body = pa.table({str(j): column for j, column in enumerate(dense.T[:3])})
-            names = [""] * body.num_columns
-            return _read_table(Table(path, body, names, Numerals(".", options.missing)), options)
-        if options.missing:
-            dense[np.isin(dense, codes)] = np.nan
-        rows, cols, values = observed_cells(dense)
-        is_float = matrix.dtype.kind == "f"
+            return _read_table(Table(path, body, [""] * body.num_columns, Numerals()), options)
+        by_column = dense.T if unfolding.is_plain else dense.reshape(1, -1)
+        names = range(1, shape[1] + 1) if unfolding.is_plain else ["values"]
+        remove_codes(path, by_column, names, options)
+        rows, cols, values = observed_cells(by_column.T.reshape(shape))
+        is_float = matrix.dtype.kind in "fc"
         notes.append("NaN marks a hole" if is_float else "integers: only --missing marks a hole")
     if (infinite := np.flatnonzero(np.isinf(values))).size:
-        at = infinite[0]
+        row, column, value = (part[infinite[0]] for part in (rows, cols, values))
+        place = f"index {unfolding.position(row, column)}"
         raise ValueError(
-            f"{path}, row {rows[at] + 1}, column {cols[at] + 1}: {values[at]} is not a finite "
-            "number. Write NaN to mark a hole."
+            f"{path}, {f'row {row + 1}, column {column + 1}' if unfolding.is_plain else place}: "
+            f"{value} is not a finite number. Write NaN to mark a hole."
         )
     return Observed(
         path=path,
         layout="matrix",
-        shape=(int(matrix.shape[0]), int(matrix.shape[1])),
+        shape=shape,
         rows=rows,
         cols=cols,
         values=values,
         notes=tuple(notes),
         warnings=tuple(warnings),
-        variable=variable,
+        unfolding=unfolding,
         sparse=sparse,
     )

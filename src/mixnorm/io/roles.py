@@ -13,7 +13,7 @@ from mixnorm.io.numerals import is_whole
 from mixnorm.io.table import ROW_NAMES, Table, name_key
 
 _ID_NAME = re.compile(
-    r"(?i:(.*[\W_])?(id|zip|zipcode|postcode)|id[\W_].*|"
+    r"(?i:(.*[\W_])?(id|zip|zipcode|postcode)(:\w+)?|id[\W_].*|"
     r"(user|item|movie|sample|patient|subject|customer|row)id)|.*[a-z](Id|ID)"
 )
 # These also name measurements (NO is a gas), so they mark an id only if no value repeats.
@@ -29,7 +29,9 @@ def is_counter(values: Array) -> bool:
 
 
 def is_timestamp(name: str, values: Array) -> bool:
-    """By name, or where there is none by being Unix seconds or milliseconds from 1985 to 2100."""
+    """By name, or as dates like 20240131; or, with no name, as Unix time from 1985 to 2100."""
+    if 18e6 < values[0] < 22e6 and is_whole(values):
+        return bool(((values // 100 % 100 <= 12) & (values % 100 <= 31)).all())
     if name:
         return bool(_TIME_NAME.fullmatch(name_key(name)))
     in_range = (((values > 4.7e8 * unit) & (values < 4.1e9 * unit)).all() for unit in (1, 1000))
@@ -45,8 +47,14 @@ def is_id(table: Table, column: int, values: Array) -> bool:
     name = table.names[column]
     if _SERIAL_NAME.fullmatch(name) and np.unique(values).size == values.size:
         return not np.isnan(values).any()
-    text = as_text(table.body.column(column)[:_SAMPLED_ROWS])
-    return bool(_ID_NAME.fullmatch(name) or matches(text, r"\s*(0\d+|\d{17,})\s*").any())
+    cells = table.body.column(column)
+    text = as_text(cells if _is_long(values) else cells[:_SAMPLED_ROWS])
+    return bool(_ID_NAME.fullmatch(name) or matches(text, r"\s*(0\d+|-?\d{15,}[1-9]0*)\s*").any())
+
+
+def _is_long(values: Array) -> bool:
+    """Whether a value may have more than the 15 digits that a float, or Excel, keeps."""
+    return bool((np.abs(values) >= 1e15).any())
 
 
 def reason_not_to_model(table: Table, column: int, values: Array) -> str | None:
@@ -54,7 +62,7 @@ def reason_not_to_model(table: Table, column: int, values: Array) -> str | None:
     name = table.names[column]
     complete = not np.isnan(values).any()
     # Searching every column for padding would be slow in a very wide table.
-    suspect = complete or column < 3 or column in table.index_columns or _ID_NAME.fullmatch(name)
+    suspect = complete or column < 3 or _ID_NAME.fullmatch(name) or _is_long(values)
     if suspect and is_id(table, column, values):
         return "id"
     if not complete:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -34,6 +34,7 @@ class Sheet:
     dialect: Dialect | None = None  # of a text file
     quoted: bool = False  # whether a cell may hold a separator or a line break
     worksheet: Any = None  # of a workbook
+    part: str = ""  # the worksheet's name in the workbook's archive
     notes: tuple[str, ...] = ()
 
     def line_numbers(self, rows: Indices) -> Indices:
@@ -66,6 +67,21 @@ class Sheet:
             cells = pc.ascii_trim_whitespace(self.cells.column(column).take(rows))
             rows = rows[to_numpy(pc.binary_length(cells)) == 0]
         return rows
+
+    def with_merged_cells_filled(self, first_row: int) -> tuple[Sheet, str]:
+        """From this row on, a merged number stands in all its cells and a text in all its rows."""
+        areas = [] if self.worksheet is None else list(self.worksheet.merged_cells.ranges)
+        height, width = self.cells.shape
+        areas = [a for a in areas if first_row < a.min_row <= height and a.min_col <= width]
+        if not areas:
+            return self, ""
+        cells = to_numpy(flatten(self.cells)).reshape(width, height)
+        for area in areas:
+            is_text = isinstance(area.start_cell.value, str)
+            across = slice(area.min_col - 1, area.min_col if is_text else area.max_col)
+            cells[across, area.min_row - 1 : area.max_row] = cells[across.start, area.min_row - 1]
+        table = pa.table(list(cells), schema=self.cells.schema)
+        return replace(self, cells=table), min(area.coord for area in areas)
 
     def filled_rows(self) -> Indices:
         rows = np.arange(self.cells.num_rows)

@@ -13,7 +13,7 @@ import pyarrow as pa
 from mixnorm.core.arrays import Array
 from mixnorm.io.cells import Indices, as_text, take_rows
 from mixnorm.io.messages import listing, quoted
-from mixnorm.io.numerals import Kind, Kinds, Numerals
+from mixnorm.io.numerals import Kind, Kinds, Numerals, is_among
 from mixnorm.io.sheet import UNCALCULATED, Sheet
 
 # What people call a column of row labels, as `name_key` spells it; often they call it nothing.
@@ -24,8 +24,8 @@ ROW_NAMES = re.compile(
 
 
 def name_key(name: str) -> str:
-    """A column name without case, spaces or punctuation: `User ID` and `user_id` are one."""
-    return re.sub(r"[\W_]", "", name).casefold()
+    """A column name without case, punctuation or type: `User ID` and `user_id:int` are one."""
+    return re.sub(r":[a-z_]+\d*$|[\W_]", "", name).casefold()
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,19 +86,27 @@ class Table:
         known = listing([self.label(column) for column in range(len(self.names))])
         raise ValueError(f"{option}: {self.path} has no column {quoted(item)}; it has {known}")
 
-    def numbers(self, column: int) -> Array:
-        values, kinds = self.numerals.parse(self.body.column(column))
-        self.require_numbers([column], kinds[np.newaxis])
-        return values
+    def own_codes(self, missing: Sequence[str]) -> list[tuple[int, str]]:
+        """The column and the code of each COLUMN=CODE."""
+        entries = (entry.rpartition("=") for entry in missing if "=" in entry[1:])
+        return [(j, code) for at, _, code in entries for j in self.find_columns("--missing", [at])]
+
+    def parse(self, columns: Sequence[int], missing: Sequence[str]) -> tuple[Array, Kinds]:
+        """Values and kinds, both (columns, rows). Numbers that are codes are still numbers."""
+        values, kinds = self.numerals.parse_columns(self.body.select(columns))
+        for column, code in self.own_codes(missing):
+            if column in columns:
+                found = kinds[columns.index(column)]
+                is_code = is_among(as_text(self.body.column(column)), [code])
+                found[is_code & (found < Kind.NUMBER)] = Kind.MISSING
+        return values, kinds
 
     def require_numbers(self, columns: Sequence[int], kinds: Kinds) -> None:
         """Refuse the first cell that is neither a hole nor a number like the rest of its column."""
         bad = (kinds > Kind.MISSING) & (kinds < Kind.NUMBER)
-        for k in np.flatnonzero(
-            kinds.max(axis=1) > Kind.NUMBER
-        ).tolist():  # 5% among 0.05s, $ among €
-            numeric = kinds[k] >= Kind.NUMBER
-            bad[k] |= numeric & (kinds[k] != np.bincount(kinds[k][numeric]).argmax())
+        for k in np.flatnonzero(kinds.max(axis=1) > Kind.FLAGGED).tolist():  # 5% among 0.05s
+            numeric, units = kinds[k] >= Kind.NUMBER, np.maximum(kinds[k], Kind.FLAGGED)
+            bad[k] |= numeric & (units != np.bincount(units[numeric]).argmax())
         if not bad.any():
             return
         row = int(bad.any(axis=0).argmax())
@@ -115,6 +123,12 @@ class Table:
                 f"is not a {'finite ' * ('inf' in text.lower())}number. Correct it, empty the "
                 "cell, name it as a hole with --missing, or pass the column through with --exclude"
             )
+            if bad[:, row].all() and len(columns) > 1:
+                problem = (
+                    "is not a number, nor is any on its line. If it is no data, use --skip-lines"
+                )
+            elif flag := re.fullmatch(r"[^a-zA-Z]+?\s*([a-zA-Z]{1,3}|\(\w\))", text):
+                problem += f". If {flag[1]!r} is a flag and no unit, say --flags {flag[1]}"
         others = np.count_nonzero(bad) - 1
         raise ValueError(
             f"{self.place(row, columns[k])}: {quoted(text)} {problem}"

@@ -28,13 +28,14 @@ def write_triples(
     """Row id, column id, the status if there is one, and the value last."""
     table, names = observed.table, ["row", "column", "value"]
     if table is not None and observed.layout == "long":
+        names[:1] *= len(observed.row_keys)
         given = (table.names[j] for j in observed.source_columns)
         names = [name or usual for name, usual in zip(given, names, strict=True)]
-    columns = [pairs.row_ids, pairs.column_ids, pa.array(values, mask=values != values)]
-    names[2] = value_name or names[2]
+    columns = [*pairs.ids, pa.array(values, mask=values != values)]
+    names[-1] = value_name or names[-1]
     if statuses is not None:
-        names.insert(2, "status")
-        columns.insert(2, pa.array(STATUSES).take(statuses))
+        names.insert(-1, "status")
+        columns.insert(-1, pa.array(STATUSES).take(statuses))
     # Files like ratings.dat have no header, and what reads them expects none.
     bare = table is not None and not table.has_header and suffix(path) in (".dat", ".txt", ".data")
     write_frame(path, pa.table(columns, distinct_names(names)), table, header=not bare)

@@ -10,7 +10,8 @@ import pyarrow.compute as pc
 
 from mixnorm.core.arrays import Array
 from mixnorm.io.cells import as_text, matches, whole_array
-from mixnorm.io.messages import listing
+from mixnorm.io.codes import remove_codes
+from mixnorm.io.messages import counted, listing
 from mixnorm.io.numerals import Kind, Kinds, mostly_numeric
 from mixnorm.io.observed import Observed, observed_cells
 from mixnorm.io.options import ReadOptions
@@ -22,7 +23,7 @@ _QUANTITY = r"[\s<>≤≥~+-]*([A-Z]{3} |[A-Z]*\p{Sc} ?)?\d[\d.,]*\s*([\pL°\p{S
 
 
 def read_wide(table: Table, options: ReadOptions) -> Observed:
-    values, kinds = table.numerals.parse_columns(table.body)
+    values, kinds = table.parse(range(len(table.names)), options.missing)
     modelled, passed = _sort_columns(table, options, values, kinds)
     naming = [j for kind in ("text", "id", "row counter", "time") for j in passed.get(kind, ())]
     naming = naming or [j for j in passed.get("as asked", ()) if not mostly_numeric(kinds[j])]
@@ -43,7 +44,11 @@ def read_wide(table: Table, options: ReadOptions) -> Observed:
         for reason, columns in passed.items()
     ]
     unfilled = [table.label(j) for j in passed.get("text", ()) if _holds_quantities(table, j)]
-    rows, cols, seen = observed_cells(np.ascontiguousarray(values[modelled].T))
+    warnings = [f"numbers with units or bounds are text, and were not filled: {listing(unfilled)}"]
+    own = [(modelled.index(j), c) for j, c in table.own_codes(options.missing) if j in modelled]
+    values = values[modelled]
+    coded = remove_codes(table.path, values, labels, options, own)
+    rows, cols, seen = observed_cells(np.ascontiguousarray(values.T))
     return Observed(
         path=table.path,
         layout="wide",
@@ -51,17 +56,23 @@ def read_wide(table: Table, options: ReadOptions) -> Observed:
         rows=rows,
         cols=cols,
         values=seen,
-        row_labels=_row_labels(table, sorted(naming)) if naming else None,
+        row_labels=_row_labels(table, list(table.index_columns) or sorted(naming))
+        if naming
+        else None,
         column_labels=pa.array(map(str, labels)) if table.has_header else None,
         notes=tuple(notes),
-        warnings=(
-            f"numbers with units or bounds are text, and were not filled: {listing(unfilled)}",
-        )
-        * bool(unfilled),
+        warnings=(*warnings * bool(unfilled), *flags_note(kinds[modelled])),
+        coded=coded.T,
+        passed=passed,
         table=table,
         source_columns=tuple(modelled),
-        symbol_columns=tuple(np.flatnonzero(highest > Kind.NUMBER).tolist()),
+        symbol_columns=tuple(np.flatnonzero(highest > Kind.FLAGGED).tolist()),
     )
+
+
+def flags_note(kinds: Kinds) -> list[str]:
+    count = np.count_nonzero(kinds == Kind.FLAGGED)
+    return [f"{counted(count, 'number')} read without the flag that follows"] * bool(count)
 
 
 def _sort_columns(
@@ -70,6 +81,7 @@ def _sort_columns(
     """The columns to model, and those to pass through under the reason why."""
     chosen = set(table.find_columns("--columns", options.columns))
     excluded = set(table.find_columns("--exclude", options.exclude))
+    included = set(table.find_columns("--include", options.include))
     numeric, highest = mostly_numeric(kinds), kinds.max(axis=1)
     with_data = np.flatnonzero(highest > Kind.MISSING)
     modelled: list[int] = []
@@ -77,7 +89,9 @@ def _sort_columns(
     for column, name in enumerate(table.names):
         if column in excluded or (chosen and column not in chosen):
             reason: str | None = "as asked"
-        elif chosen or highest[column] == Kind.FAULT:
+        elif column in table.index_columns and not (chosen or column in included):
+            reason = "id"
+        elif chosen or column in included or highest[column] == Kind.FAULT:
             reason = None
         elif numeric[column]:
             reason = reason_not_to_model(table, column, values[column])

@@ -1,0 +1,121 @@
+"""Numbers that stand for a hole: those that the user names, and those that give themselves away."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from mixnorm.core.arrays import Array
+from mixnorm.io.cells import Mask
+from mixnorm.io.numerals import as_numbers
+from mixnorm.io.options import ReadOptions
+
+_NINES = re.compile(r"-?9{3,}(\.9+)?|-99(\.9+)?")  # a code even if it is there only once
+_LIKE_A_CODE = re.compile(r"-?(9+[5-8]?|(\d)\2\2+|77|88)(\.9+)?|-\d0*|255")
+_SHOWN = 12
+
+
+def remove_codes(
+    source: object,
+    values: Array,
+    names: Sequence[object],
+    options: ReadOptions,
+    own: Sequence[tuple[int, str]] = (),
+) -> Mask:
+    """Turn the codes in `values`, which is (columns, rows), into NaN, and say where they were.
+
+    `own` pairs a column with a code that holds for it alone. A code left undeclared is refused.
+    """
+    coded = np.zeros(values.shape, bool)
+    for column, code in own:
+        coded[column] |= np.isin(values[column], _stored_forms([code]))
+    values[coded] = np.nan
+    holding = []
+    for code in as_numbers(options.shared_codes):
+        cells = np.isin(values, _stored_forms([str(code)]))
+        holding.append((code, cells.any(axis=1)))
+        values[cells], coded[cells] = np.nan, True
+    if np.iscomplexobj(values):
+        return coded
+    low, high = np.fmin.reduce(values, axis=1), np.fmax.reduce(values, axis=1)
+    for code, holds in holding:
+        amid = holds & (low < code) & (code < high)
+        if amid.any() and (len(holding) > 1 or (amid != holds).any()):
+            raise ValueError(
+                f"{source}: {_spelled(code)} lies among the values of column "
+                f"{names[amid.argmax()]!r}, where it may be a true one. Name the columns in which "
+                f"it marks a hole, as in --missing {names[(holds & ~amid).argmax()]}="
+                f"{_spelled(code)} or --missing FIRST:LAST={_spelled(code)}."
+            )
+    if found := _undeclared(values, low, high, _stored_forms(options.not_missing)):
+        raise ValueError(f"{source}: {_advice(found, values, names)}")
+    return coded
+
+
+def _stored_forms(codes: Sequence[str]) -> Array:
+    """The numbers among the codes, also as a file of single precision holds them."""
+    numbers = as_numbers(codes)
+    with np.errstate(over="ignore"):
+        return np.concatenate([numbers, numbers.astype(np.float32)])
+
+
+def _undeclared(values: Array, low: Array, high: Array, accepted: Array) -> dict[float, list[int]]:
+    """Values that recur and lie far from the rest of a column more often than not, by column."""
+    apart: dict[float, list[int]] = defaultdict(list)
+    for ends, sign in ((low, -1), (high, 1)):
+        _, same = np.unique(ends, return_inverse=True)
+        recurs = np.bincount(same, np.count_nonzero(values == ends[:, np.newaxis], axis=1))[same]
+        for column in np.flatnonzero((ends != 0) & (low < high)).tolist():
+            if recurs[column] > 1 or _LIKE_A_CODE.fullmatch(_spelled(ends[column])):
+                levels = np.unique(values[column])
+                for code in _outlying(levels[~np.isnan(levels)][::sign]):
+                    apart[code].append(column)
+    found = {}
+    for code, columns in apart.items():
+        count = np.count_nonzero(values[columns] == code)
+        telling = count >= 3 or _NINES.fullmatch(_spelled(code))
+        if telling and code not in accepted and 2 * count > np.count_nonzero(values == code):
+            found[code] = columns
+    return found
+
+
+def _outlying(levels: Array) -> Iterator[float]:
+    """The last few of a column's ordered distinct values, if a gulf parts them from the others."""
+    for count in range(1, min(4, levels.size - 1)):
+        rest, last = levels[:-count], levels[-count:]
+        gap, spread = abs(last[0] - rest[-1]), abs(rest[-1] - rest[0])
+        if all(_LIKE_A_CODE.fullmatch(_spelled(code)) for code in last):
+            only_negatives = last[0] < 0 <= rest[-1] < rest[0] and rest.size >= 5
+            is_apart = gap >= (abs(rest[-5] - rest[-1]) if only_negatives else spread)
+            is_apart &= rest.size > 2 or gap > 3 * spread  # not so -1 beside 0 and 1
+        else:
+            is_apart = count == 1 and rest.size >= 10 and gap > 10 * spread
+        if is_apart and last.all():
+            yield from last
+            return
+
+
+def _advice(found: dict[float, list[int]], values: Array, names: Sequence[object]) -> str:
+    others = np.where(np.isin(values, list(found)), np.nan, values)
+    low, high = np.fmin.reduce(others, axis=1), np.fmax.reduce(others, axis=1)
+    marks = []
+    for code, columns in found.items():
+        amid = ((values == code).any(axis=1) & (low < code) & (code < high)).any()
+        marks += [f"{names[j]}={_spelled(code)}" for j in columns] if amid else [_spelled(code)]
+    code, columns = next(iter(found.items()))
+    return (
+        f"{_spelled(code)} lies far from the other values of column {names[columns[0]]!r} "
+        f"({low[columns[0]]:g} to {high[columns[0]]:g}), as a code for a hole would. If it is one, "
+        f"say --missing={','.join(marks[:_SHOWN])}; if it is a true value, "
+        f"--not-missing={','.join(map(_spelled, list(found)[:_SHOWN]))}."
+    )
+
+
+def _spelled(code: float) -> str:
+    with np.errstate(over="ignore"):
+        single = np.float32(code)
+    is_short = float(single) == code and not code.is_integer()  # -999.9, and not -999.9000244
+    return str(single if is_short else code).removesuffix(".0")
