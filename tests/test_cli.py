@@ -178,12 +178,11 @@ def test_text_from_a_typed_file_never_becomes_a_formula_in_csv(table, run, refus
     run("complete plain.parquet -o out.csv")
 
 
-def test_a_code_like_minus_999_is_pointed_out_unless_it_is_among_its_like(table, run):
+def test_a_code_stops_the_run_until_it_is_declared(table, run, refused):
     table.to_csv("coded.csv", na_rep="-999")
-    assert "--missing=-999" in run("complete coded.csv -o out.csv")["warnings"][0]
-    assert not run("complete coded.csv -o out.csv --missing=-999")["warnings"]
-    table.replace(table.iloc[0, 0], -900).to_csv("near.csv", na_rep="-999")
-    assert not run("complete near.csv -o out.csv")["warnings"]
+    assert "--missing=-999" in refused("complete coded.csv -o out.csv")
+    assert run("complete coded.csv -o out.csv --missing=-999")["filled"] == 4
+    assert run("complete coded.csv -o out.csv --not-missing=-999")["filled"] == 0
 
 
 def test_a_file_given_to_the_wrong_command_or_option_is_refused(matrix, refused):
