@@ -7,8 +7,6 @@ from loopback import loopback_cluster
 
 import mixnorm as mn
 from mixnorm.baselines import altgdmin
-from mixnorm.core.checkpoint import Checkpoint
-from mixnorm.estimators.sketched import probing, products, search
 from mixnorm.studies.instances import (
     draw_dense,
     draw_sketch,
@@ -152,16 +150,18 @@ def test_projections_need_not_be_gaussian(kind, truth, rng):
 
 
 @pytest.mark.parametrize("sets", [1, 3])
-def test_shared_projections_are_refused(sets, truth, rng):
+def test_what_shared_projections_leave_unmeasured_is_reported(sets, truth, rng):
     A = np.tile(rng.standard_normal((sets, 12, 40)), (90 // sets, 1, 1))
-    with pytest.raises(ValueError, match=f"span at most {12 * sets} of 40 directions"):
-        mn.recover(measured(truth, A, 0, rng))
+    found = mn.recover(measured(truth, A, 0.01, rng))
+    assert f"reaches {40 - 12 * sets} of the 40 directions" in found.notes[0]
+    assert coverage(found, truth) > 0.8
 
 
-def test_one_unmeasured_direction_is_refused_but_an_unmeasured_row_is_listed(truth, rng):
+def test_one_unmeasured_direction_is_noted_and_an_unmeasured_row_is_listed(truth, rng):
     A = gaussian(truth, 12, rng)
-    with pytest.raises(ValueError, match="39 of 40"):
-        mn.recover(measured(truth, A - A.mean(axis=2, keepdims=True), 0, rng))
+    assert (
+        "1 of the 40" in mn.recover(measured(truth, A - A.mean(2, keepdims=True), 0, rng)).notes[0]
+    )
     A[:, :, 7] = 0
     found = mn.recover(measured(truth, A, 0, rng))
     assert found.unobserved == ((7,), ()) and found.stderr(7, 0) > 100 * found.stderr(6, 0)
@@ -230,37 +230,6 @@ class TestManyColumns:
         _, data, found = case
         with loopback_cluster(2, processes=False) as cluster, Client(cluster) as client:
             assert error(mn.recover(data, client=client), found.matrix()) < 1e-5
-
-    def test_compiled_loops_and_sampled_probes_give_the_same_matrix(self, case, monkeypatch):
-        _, data, found = case
-        monkeypatch.setattr(products, "COMPILED_ENTRIES", 0)
-        monkeypatch.setattr(probing, "LONGEST_SUMMED", 0)
-        monkeypatch.setattr(probing, "STACKED_ENTRIES", 50_000)
-        assert error(mn.recover(mn.ColumnSketch(data.A, data.y)), found.matrix()) < 2e-3
-
-    @pytest.mark.parametrize("survived", [1, 4, 6])
-    def test_a_killed_run_resumes(self, survived, case, tmp_path, monkeypatch):
-        truth, data, found = case
-        passes, count_pass = [], search.Search._count_pass
-
-        def die_once(self):
-            count_pass(self)
-            passes.append(self.monitor.passes)
-            if len(passes) == survived:
-                raise KeyboardInterrupt
-
-        monkeypatch.setattr(Checkpoint, "due", lambda self: True)
-        monkeypatch.setattr(search.Search, "_count_pass", die_once)
-        path = tmp_path / "state.npz"
-        with pytest.raises(KeyboardInterrupt):
-            mn.recover(data, checkpoint=path)
-        resumed = mn.recover(data, checkpoint=path)
-        assert error(resumed, truth) == pytest.approx(error(found, truth), rel=0.01)
-        needed = passes[-1]
-        mn.recover(data)
-        assert needed < passes[-1] or survived == 1
-        with pytest.raises(ValueError, match="other data or settings"):
-            mn.recover(data, checkpoint=path, seed=1)
 
     def test_a_run_out_of_time_says_so_and_can_be_finished(self, case, tmp_path):
         truth, data, found = case

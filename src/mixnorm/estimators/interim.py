@@ -34,12 +34,8 @@ class Interim:
 
     def fill(self, data: Any) -> Estimate:
         from mixnorm.estimators.completion import fill_entries
-        from mixnorm.estimators.sketched.readout import Readout
 
-        if "kept_rows" in self.model:
-            return _estimate(fill_entries(self._found(), data))
-        with data.running() as run:
-            return _estimate(SimpleNamespace(**Readout.from_arrays(self.model).recovered(run)))
+        return _estimate(fill_entries(self._found(), data))
 
     def fill_rows(self, data: Any) -> Estimate:
         from mixnorm.estimators.completion import fill_rows

@@ -96,7 +96,7 @@ class OperatorSource(ABC):
 
     members = 1  # as for its operators
 
-    diagonal = False
+    coordinatewise = False
     """Whether every A_j^H A_j is known to be diagonal."""
 
     isotropic = False

@@ -52,7 +52,7 @@ class GatherSource(OperatorSource):
     index: Array  # (d2, L)
     rows: int
     dtype = GatherOperator.dtype
-    diagonal = True
+    coordinatewise = True
 
     @property
     def column_cost(self) -> int:

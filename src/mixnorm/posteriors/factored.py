@@ -12,7 +12,7 @@ from mixnorm.posteriors.base import Posterior, require_shapes
 _GATHERED_NUMBERS = 1 << 20  # per chunk of cells, so that memory does not grow with the rank
 _STORED = (
     "left", "right", "variance_left", "variance_right",
-    "row_offset", "column_offset", "column_scale", "bounds",
+    "row_offset", "column_offset", "column_scale", "bounds", "error_unit",
 )  # fmt: skip
 
 
@@ -21,7 +21,7 @@ class Factored(Posterior):
     """Clipped to `bounds`, and with absent offsets 0 and absent scales 1,
 
     M_ij   = row_offset[i] + column_offset[j] + column_scale[j] <left[i], right[j]>
-    Var_ij = column_scale[j]^2 <variance_left[i], variance_right[j]>
+    Var_ij = (error_unit column_scale[j])^2 <variance_left[i], variance_right[j]>
     """
 
     left: Array  # (d1, k); k may be 0
@@ -32,10 +32,11 @@ class Factored(Posterior):
     column_offset: Array | None = None
     column_scale: Array | None = None
     bounds: Array | None = None  # (2,)
+    error_unit: Array | None = None  # (), for data whose squares would overflow
 
     def __post_init__(self) -> None:
         (d1, d2), k, m = self.shape, self.left.shape[1], self.variance_left.shape[1]
-        shapes = (d1, k), (d2, k), (d1, m), (d2, m), (d1,), (d2,), (d2,), (2,)
+        shapes = (d1, k), (d2, k), (d1, m), (d2, m), (d1,), (d2,), (d2,), (2,), ()
         require_shapes({n: (getattr(self, n), s) for n, s in zip(_STORED, shapes, strict=True)})
 
     def matrix(self, columns: slice) -> Array:
@@ -47,6 +48,7 @@ class Factored(Posterior):
     def stderr(self, rows: Array, cols: Array) -> Array:
         variance = paired_products(self.variance_left, self.variance_right, rows, cols)
         errors = np.sqrt(np.maximum(variance, 0.0))
+        errors *= 1.0 if self.error_unit is None else self.error_unit
         return errors if self.column_scale is None else errors * np.abs(self.column_scale[cols])
 
     def interval(self, rows: Array, cols: Array, level: float) -> tuple[Array, Array]:

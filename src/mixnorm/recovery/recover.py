@@ -1,15 +1,15 @@
-"""Recovery with no parameters: the estimator and its strength are chosen on held-out data."""
-
-from __future__ import annotations
+"""Recovery with no parameters: the estimators that apply are raced on held-out measurements."""
 
 from typing import Any
 
-from mixnorm.core.arrays import positive, whole
+from mixnorm.core.arrays import whole
+from mixnorm.core.checkpoint import Checkpoint
 from mixnorm.core.clock import Clock
 from mixnorm.core.storage import PathLike
-from mixnorm.estimators.interim import as_outcome
-from mixnorm.measurements import ColumnSketch, DenseMeasurements, Entries, Measurements
+from mixnorm.measurements import Measurements
+from mixnorm.posteriors.outcome import Outcome
 from mixnorm.recovery.result import Recovery
+from mixnorm.selection.folds import Fold
 from mixnorm.selection.search import Search
 
 
@@ -24,36 +24,37 @@ def recover(
 ) -> Recovery:
     """Estimate the matrix behind `data`, knowing neither its rank nor its norm.
 
-    `seed` fixes all that is random. After about `max_time` seconds the best estimate so far is
-    returned, marked `timed_out`. For sketches, `client` is a Dask client, `memory` the bytes
-    allowed for cached projections, and `checkpoint` a file from which a killed run resumes.
+    Args:
+        data: a `ColumnSketch`, `Entries` or `DenseMeasurements`, real or complex.
+        seed: fixes all that is random.
+        max_time: seconds after which the best estimate so far is returned, marked `timed_out`.
+        client: for sketches, a Dask client.
+        memory: for sketches, the bytes allowed for cached projections.
+        checkpoint: for sketches, a file from which a killed run resumes.
     """
-    seed = whole("seed", seed, 0)
-    if max_time is not None:
-        max_time = positive("max_time", max_time, or_zero=True)
-    if not isinstance(data, ColumnSketch | Entries | DenseMeasurements):
-        raise TypeError(
-            f"recover needs a ColumnSketch, Entries or DenseMeasurements, not {type(data).__name__}"
-        )
-    if not isinstance(data, ColumnSketch):
+    seed, source = whole("seed", seed, 0), type(data).__name__
+    if not isinstance(data, Measurements):
+        raise TypeError(f"recover needs a ColumnSketch, Entries or DenseMeasurements, not {source}")
+    if not data.columnwise:
         for name, value in {"client": client, "memory": memory, "checkpoint": checkpoint}.items():
             if value is not None:
-                raise ValueError(f"{name} applies only to sketches, not to {type(data).__name__}")
+                raise ValueError(f"{name} applies only to sketches, not to {source}")
+    with Clock(max_time, "recover") as clock:
+        search = Search(seed, clock, Checkpoint(checkpoint, data, ("recover", seed)))
+        # Each branch imports its own estimators, so that none waits for the others to load.
+        if data.entrywise and not data.is_complex:
+            from mixnorm.estimators.completion import recover_entries
+            from mixnorm.estimators.interim import as_outcome
 
-    # Each branch imports its own estimator, so that none waits for the others to load.
-    if isinstance(data, ColumnSketch):
-        from mixnorm.estimators.sketched import recover_sketch
+            outcome = as_outcome(recover_entries(data, seed=seed, max_time=max_time), search)  # type: ignore[arg-type]
+        else:
+            with data.as_sketch().running(client, memory) as sketch:
+                outcome = _race(sketch, search, noisy_cells=data.entrywise)
+    return Recovery.of(outcome, search, source)
 
-        found = recover_sketch(
-            data, seed=seed, max_time=max_time, client=client, memory=memory, checkpoint=checkpoint
-        )
-    elif isinstance(data, Entries):
-        from mixnorm.estimators.completion import recover_entries
 
-        found = recover_entries(data, seed=seed, max_time=max_time)
-    else:
-        from mixnorm.estimators.dense import recover_dense
+def _race(data: Any, search: Search, noisy_cells: bool) -> Outcome:
+    from mixnorm.bayes.factors import Factors
 
-        found = recover_dense(data, seed=seed, max_time=max_time)
-    search = Search(seed, Clock())
-    return Recovery.of(as_outcome(found, search), search, type(data).__name__)
+    fold = Fold.first(data.count, search.seed, data.bundle)
+    return Factors(data, search, [fold, *fold.others()], noisy_cells).finish()

@@ -17,13 +17,14 @@ KIND, VERSION = "recovery", 2
 
 CLASSES = {
     "factored": "mixnorm.posteriors.factored:Factored",
+    "factor model": "mixnorm.bayes.readout:Readout",
     "cellwise": "mixnorm.posteriors.cellwise:Cellwise",
     "interim": "mixnorm.estimators.interim:Interim",
 }
 """The class that reads each tag. A file names tags alone, and a class is loaded only if needed."""
 
 FIRST_FORMAT = {
-    "ColumnSketch": "mixnorm.estimators.interim:Interim.from_arrays",
+    "ColumnSketch": "mixnorm.recovery.first_format:sketch_readout",
     "Entries": "mixnorm.estimators.interim:Interim.from_arrays",
 }
 """By source, what turns the `model_` arrays of a version 1 file into what was learnt."""

@@ -19,11 +19,13 @@ class Fold:
     seed: int
     count: int
     index: int = 0
+    bundle: int = 1  # so many neighbours, such as the coils of one sample, stay together
 
     @classmethod
-    def first(cls, measurements: int, seed: int) -> Self:
+    def first(cls, measurements: int, seed: int, bundle: int = 1) -> Self:
         """A tenth of the measurements; of very many, a number that grows as their square root."""
-        return cls(seed, round(max(FEWEST_FOLDS, (measurements / ENOUGH_HELD_OUT) ** 0.5 * 3)))
+        count = round(max(FEWEST_FOLDS, (measurements / ENOUGH_HELD_OUT) ** 0.5 * 3))
+        return cls(seed, count, 0, bundle)
 
     def others(self) -> list[Self]:
         return [replace(self, index=index) for index in range(self.count) if index != self.index]
@@ -33,5 +35,6 @@ class Fold:
         bits = np.random.PCG64DXSM(self.seed)
         bits.advance(start)
         # Steps of the golden ratio fill the circle evenly, yet follow no period of the design.
-        places = (bits.random_raw(len(mask)) / 2.0**64)[:, None] + _GOLDEN * mask.cumsum(axis=1)
+        numbers = (mask.cumsum(axis=1) + self.bundle - 1) // self.bundle
+        places = (bits.random_raw(len(mask)) / 2.0**64)[:, None] + _GOLDEN * numbers
         return mask & ((places * self.count).astype(np.int64) % self.count == self.index)

@@ -1,0 +1,120 @@
+"""How strongly the measurements of all columns together reach each direction of a column."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import LinAlgError, cholesky
+
+from mixnorm.core.arrays import Array, squared_moduli
+from mixnorm.measurements import ColumnSketch, SketchBlock
+
+LONGEST_ROTATED = 2048  # no d1 x d1 matrix is formed for longer columns
+SINGULAR = 1e-11  # a share of the largest energy that is rounding error
+SLACK = 2.0  # by this factor a sample of isotropic rows may pass the Marchenko-Pastur edges
+
+
+@dataclass(frozen=True, eq=False)
+class Geometry:
+    """sum_j A_j' A_j is proportional to basis diag(shares) basis', with sum(shares) = 1."""
+
+    shares: Array
+    row_energy: float  # the mean ||a||^2 of a measurement
+    basis: Array | None = None  # None is the identity
+
+    def rotate(self, matrix: Array) -> Array:
+        return matrix if self.basis is None else self.basis.conj().T @ matrix
+
+    def unrotate(self, matrix: Array) -> Array:
+        return matrix if self.basis is None else self.basis @ matrix
+
+    def by_row(self, variances: Array) -> Array:
+        """Variances by row of M, from independent ones by direction."""
+        return variances if self.basis is None else squared_moduli(self.basis) @ variances
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        if not (unseen := np.count_nonzero(self.shares == 0)):
+            return ()
+        return (
+            f"No measurement reaches {unseen:,} of the {len(self.shares):,} directions of a "
+            "column. The estimate is zero along them, and the error bars allow for that.",
+        )
+
+    def split(self, directions: Array, left: Array) -> Array:
+        """The part of a gradient that does more than mix the columns of U; both are rotated."""
+        weighted = left * self.shares[:, None]
+        gram = left.conj().T @ weighted
+        return directions - weighted @ np.linalg.lstsq(gram, left.conj().T @ directions)[0]  # type: ignore[no-any-return]
+
+
+class RowCovariance(NamedTuple):
+    """inv(shares[i] precision + I) = axes diag(variances[i]) axes', for each row i of U."""
+
+    variances: Array
+    axes: Array
+
+    @classmethod
+    def of(cls, geometry: Geometry, precision: Array) -> "RowCovariance":
+        values, axes = np.linalg.eigh(precision)
+        return cls(1 / (1 + np.outer(geometry.shares, np.maximum(values, 0.0))), axes)
+
+    def times(self, rows: Array) -> Array:
+        return (rows @ self.axes * self.variances) @ self.axes.conj().T
+
+    def into(self, rows: Array) -> Array:
+        return (rows @ self.axes / self.variances) @ self.axes.conj().T
+
+    def combined(self, weights: Array) -> Array:
+        return (self.axes * (weights @ self.variances)) @ self.axes.conj().T
+
+
+def examine(data: ColumnSketch) -> Geometry:
+    rows, count = data.shape[0], data.count * data.source.members
+    even = np.full(rows, 1 / rows)
+    if not count:
+        raise ValueError("there is nothing to recover from: every measurement is masked")
+    if data.source.isotropic:
+        return Geometry(even, float(data.source.block(0, 1, memory=0).row_energies().mean()))
+    if data.source.coordinatewise or rows > LONGEST_ROTATED:
+        return _normalised(data.sum_blocks(_diagonal), None, count)
+    if count > 2 * rows:
+        # A few columns' measurements, from all over, may show that no direction is favoured.
+        columns = -(-2 * rows * data.shape[1] // count)
+        chosen = np.random.default_rng(0).choice(data.shape[1], columns, replace=False)
+        sample = data.take_columns(np.sort(chosen))
+        gram, size = sample.sum_blocks(_gram), sample.count * data.source.members
+        if size > rows and _is_isotropic(gram, (rows / size) ** 0.5):
+            return Geometry(even, gram.trace().real / size)
+    gram = data.sum_blocks(_gram)
+    energies = gram.diagonal().real
+    if np.count_nonzero(gram) == np.count_nonzero(energies):
+        return _normalised(energies, None, count)
+    return _normalised(*np.linalg.eigh(gram), count)
+
+
+def _normalised(energies: Array, basis: Array | None, count: int) -> Geometry:
+    if not energies.any():
+        raise ValueError("A is all zeros, so y says nothing of the matrix")
+    energies = np.where(energies > SINGULAR * energies.max(), energies, 0.0)
+    return Geometry(energies / energies.sum(), energies.sum() / count, basis)
+
+
+def _is_isotropic(gram: Array, ratio: float) -> bool:
+    mean = np.eye(len(gram)) * gram.trace().real / len(gram)
+    try:
+        cholesky(gram - (1 - ratio) ** 2 / SLACK * mean, check_finite=False)
+        cholesky((1 + ratio) ** 2 * SLACK**0.5 * mean - gram, check_finite=False)
+    except LinAlgError:
+        return False
+    return True
+
+
+def _diagonal(block: SketchBlock) -> Array:
+    return block.operator.diagonal(1.0 * block.mask)
+
+
+def _gram(block: SketchBlock) -> Array:
+    rows = block.operator.dense()[block.mask.repeat(block.operator.members, axis=1)]
+    rows = rows.astype(np.result_type(rows, np.float64), copy=False)
+    return rows.conj().T @ rows

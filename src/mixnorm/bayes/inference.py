@@ -1,0 +1,258 @@
+"""The posterior of a block of columns under a model: their classes, scales and outliers."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from scipy.special import softmax
+
+from mixnorm.bayes.column import Doubt, Regression, column_posterior
+from mixnorm.bayes.model import NOISE, FactorModel
+from mixnorm.bayes.scales import Scales, estimate_scales
+from mixnorm.bayes.tails import outlier_probability, robust_weights
+from mixnorm.core.arrays import Array, squared_moduli
+from mixnorm.kernels import prefers_compiled
+from mixnorm.measurements import SketchBlock
+
+NOISE_FLOOR = 1e-14  # of a column's energy: keeps its k x k system invertible without noise
+COLD_SWEEPS = 3
+COMPILED_MEASUREMENTS = 30_000  # on fewer, loading Numba would cost more than it saves
+_WARM_STARTS = 3  # models whose warm starts a block keeps
+
+
+class Holdout(Protocol):
+    def among(self, mask: Array, start: int) -> Array: ...
+
+
+class Measured(NamedTuple):
+    """Which measurements of a block are fitted, and how strong they are."""
+
+    used: Array  # (b, L)
+    held: Array  # (b, L)
+    counts: Array  # (b,), of those used
+    row_energy: Array  # (b,), their mean ||a||^2 on each member; 0 if there are none
+    blank: Array  # (b,), columns that are known to be zero
+
+
+class ClassPosterior(NamedTuple):
+    """Were each column of this class: v_j = mean + root z_j, with z_j ~ N(latent, covariance)."""
+
+    root: Array  # (k, k)
+    regression: Regression  # on z_j
+    latent: Array  # (b, k)
+    covariance: Array  # (b, k, k)
+    right: Array  # (b, k), the mean of v_j
+    residual: Array  # (b, L), on every measurement
+    scale: Array  # (b,), s_j
+    noise: Array  # (b,), n_j
+    predictive_noise: Array  # (b,), n_j plus what the uncertainty of U adds
+    usual_noise: Array  # (b,), what the law expects of n_j
+    coupling: Array  # (b,), the column adds coupling v v' to the precision of a row of U
+    squares: Array  # (b,), of the residual
+    freedom: Array  # (b, 2), degrees of freedom spent on v_j, and left for the noise
+    scales: Scales
+    evidence: Array  # (b,), its logarithm, if there are classes to tell apart
+    noise_change: Array  # (b,), of log n_j in this sweep
+    state: Array  # (b, 3), from which the next sweep starts
+
+    def leverage(self) -> Array:
+        """The posterior variance of each measurement's fitted value, (b, L)."""
+        design = self.regression.design
+        return np.vecdot(design, design @ self.covariance).real
+
+
+@dataclass(frozen=True, eq=False)
+class Columns:
+    measured: Measured
+    y: Array  # (b, L), in the model's unit and less its offset
+    projected: Array  # (b, L, k), A_j U
+    weights: Array  # (b, L)
+    outlying: Array  # (b, L), the probability of a gross error; (b, 0) under normal noise
+    classes: list[ClassPosterior]
+    membership: Array  # (classes, b)
+
+    def mean_of(self, values: Any) -> Array:
+        """The posterior mean of what is given for each class, with columns on the first axis."""
+        if len(self.classes) == 1:
+            return next(iter(values))  # type: ignore[no-any-return]
+        parts = [(part.T * share).T for share, part in zip(self.membership, values, strict=True)]
+        return np.sum(parts, axis=0)
+
+    @property
+    def residual(self) -> Array:
+        return self.mean_of(found.residual for found in self.classes)
+
+    @property
+    def noise(self) -> Array:
+        return self.mean_of(found.noise for found in self.classes)
+
+    @property
+    def predictive_noise(self) -> Array:
+        return self.mean_of(found.predictive_noise for found in self.classes)
+
+
+def infer(block: SketchBlock, model: FactorModel, holdout: Holdout | None) -> Columns:
+    """One sweep over each column's scales from where the last left them, or several from cold."""
+    measured, members = _measured(block, holdout), block.operator.members
+    y = block.y / model.unit
+    if len(model.offset):
+        y = y - block.operator.project(model.offset[:, None]).sum(axis=2)
+    projected = block.operator.project(model.left)
+    compiled = prefers_compiled() or block.total * y.shape[1] >= COMPILED_MEASUREMENTS
+
+    kept = block.scratch.setdefault("warm starts", {})
+    states, reliability = kept.pop(model.generation, (None, 1.0))
+    sweeps = 1
+    if states is None or len(states) != model.classes:
+        sweeps = COLD_SWEEPS * (2 if model.outliers else 1)
+        states = [np.tile([*model.centres, 1 - model.spent.sum()], (len(y), 1))] * model.classes
+    regressions: list[Regression] = []
+    for _ in range(sweeps):
+        weights = measured.used * reliability
+        if model.outliers or not regressions:
+            regressions = [
+                _regression(projected, y, weights, mean, root, members)
+                for mean, root in zip(model.means, model.roots, strict=True)
+            ]
+        classes = [
+            _sweep(regression, weights, measured, model, number, states[number], members, compiled)
+            for number, regression in enumerate(regressions)
+        ]
+        states = [found.state for found in classes]
+        membership = softmax(np.log(model.shares)[:, None] + [c.evidence for c in classes], axis=0)
+        columns = Columns(measured, y, projected, weights, y[:, :0].real, classes, membership)
+        if model.outliers:
+            squares = standard_squares(columns, model)
+            outlying = outlier_probability(squares, model.outliers, model.order) * measured.used
+            reliability = robust_weights(squares, outlying, model.order)
+            columns = Columns(measured, y, projected, weights, outlying, classes, membership)
+    kept[model.generation] = states, reliability
+    if len(kept) > _WARM_STARTS:
+        del kept[next(iter(kept))]
+    return columns
+
+
+def lifted(matrix: Array, members: int) -> Array:
+    """The matrix that acts on each member's coefficients as `matrix` does."""
+    return matrix if members == 1 else np.kron(np.eye(members), matrix)
+
+
+def _regression(
+    projected: Array, y: Array, weights: Array, mean: Array, root: Array, members: int
+) -> Regression:
+    flat = projected.reshape(y.size * members, len(root))
+    centred = y - (flat @ mean).reshape(*y.shape, members).sum(axis=2) if mean.any() else y
+    return Regression.of((flat @ root).reshape(projected.shape), centred, weights)
+
+
+def _sweep(
+    regression: Regression,
+    weights: Array,
+    measured: Measured,
+    model: FactorModel,
+    number: int,
+    state: Array,
+    members: int,
+    compiled: bool,
+) -> ClassPosterior:
+    root, mean = lifted(model.roots[number], members), np.tile(model.means[number], members)
+    row_covariance = lifted(model.row_covariance, members)
+    towards = root.conj().T @ row_covariance
+    doubt = Doubt(towards @ root, towards @ mean, np.vdot(mean, row_covariance @ mean).real)
+    scale, own_noise = np.exp(state[:, :2].T)
+    counts, energy = measured.counts, measured.row_energy * weights.sum(axis=1)
+
+    reach = scale * np.einsum("jcc->j", regression.gram).real
+    floor = NOISE_FLOOR * (reach + np.vecdot(regression.y, regression.y * weights).real) + 1e-200
+    noise = model.noise * own_noise + floor
+    latent, covariance, residual, added = column_posterior(
+        regression, scale, noise, doubt, measured.row_energy, energy * state[:, 2] / noise, compiled
+    )
+    diagonal = np.einsum("jcc->j", covariance).real / scale
+    spent = np.clip(len(root) - diagonal, 0.0, counts)
+    unspent = counts - spent
+
+    # Fitting U has taken the share added / (n + added) of the freedom left, for the noise n that
+    # the residual then implies. Solving for both keeps a column from fitting itself exactly.
+    squares = np.vecdot(residual, residual * weights).real + floor * unspent
+    apparent = (squares + noise) / (unspent + 1)
+    inflation = (1 + np.sqrt(1 + 4 * added / apparent)) / 2
+    left_over = unspent / inflation
+    # The sum of the squares of 1 - Var z / s_j: what the column knows of its own scale.
+    known = squared_moduli(covariance).sum(axis=(1, 2)) / scale**2 - 2 * diagonal + len(root)
+    freedom, length = np.column_stack([spent, left_over]), np.vecdot(latent, latent).real
+    scales = estimate_scales(
+        np.column_stack([length, squares / model.noise]),
+        freedom,
+        np.column_stack([np.maximum(known, 0.0), left_over]),
+        model,
+    )
+    updated = model.noise * np.exp(scales.logs[:, NOISE]) + floor
+    unspent_share = unspent / np.maximum(counts, 1)
+
+    evidence = scales.log_prior
+    if model.classes > 1:
+        # That of U without this column, whose residual would be larger by the inflation.
+        misfit = squares * inflation**2 / (updated + added) + length / scale
+        volume = np.linalg.slogdet(covariance / scale[:, None, None])[1]
+        volume -= unspent * np.log(updated + added) + spent * np.log(noise + added)
+        evidence = evidence + model.order / 2 * (volume - misfit)
+    return ClassPosterior(
+        root=root,
+        regression=regression,
+        latent=latent,
+        covariance=covariance,
+        right=mean + latent @ root.T,
+        residual=residual,
+        scale=scale,
+        noise=noise,
+        predictive_noise=noise + added,
+        usual_noise=model.noise * np.exp(scales.logs - scales.surprise)[:, NOISE] + floor,
+        coupling=energy * unspent_share / (noise + added),
+        squares=squares,
+        freedom=freedom,
+        scales=scales,
+        evidence=evidence,
+        noise_change=np.log(updated / noise),
+        state=np.column_stack([scales.logs, unspent_share * updated / (updated + added)]),
+    )
+
+
+def standard_squares(columns: Columns, model: FactorModel) -> Array:
+    """Each residual's squared standard score, had its measurement been left out."""
+    noise, used = columns.predictive_noise[:, None], columns.measured.used
+    leverage = columns.mean_of(found.leverage() for found in columns.classes) / noise
+    left = np.maximum(1 - columns.weights * leverage, NOISE_FLOOR)
+    inflation = noise / columns.noise[:, None]
+    squares = squared_moduli(columns.residual * inflation) / (left * (left + leverage) * noise)
+    # A column may take its few gross errors for noise, or all its noise for gross errors. Its
+    # median tells the two apart, so the noise may stray from that only towards what is usual.
+    ordered = np.sort(np.where(used, squares, np.inf), axis=1)
+    middle = ordered[np.arange(len(used)), columns.measured.counts // 2]
+    middle = np.where(np.isfinite(middle), middle, 1.0) / (0.455 if model.order == 1 else np.log(2))
+    usual = np.exp(-columns.mean_of(found.scales.surprise[:, NOISE] for found in columns.classes))
+    level = np.clip(1.0, middle / 2, np.maximum(2 * middle, usual))
+    return squares / level[:, None]  # type: ignore[no-any-return]
+
+
+def _measured(block: SketchBlock, holdout: Holdout | None) -> Measured:
+    if "row energies" not in block.scratch:
+        block.scratch["row energies"] = block.operator.row_energies() / block.operator.members
+    known = block.scratch.get("measured")
+    if known is None or known[0] != holdout:
+        energies = block.scratch["row energies"]
+        live = block.mask & (energies > 0)
+        # Where no other measurement is exactly zero, a column of zeros is no chance: it is empty.
+        blank = live.any(axis=1) & ~block.y.any(axis=1)
+        blank &= not (live & (block.y == 0))[~blank].any()
+        live &= ~blank[:, None]
+        held = (
+            np.zeros_like(live)
+            if holdout is None
+            else live & holdout.among(block.mask, block.start)
+        )
+        used = live & ~held
+        counts = used.sum(axis=1)
+        row_energy = np.vecdot(energies, used) / np.maximum(counts, 1)
+        known = block.scratch["measured"] = holdout, Measured(used, held, counts, row_energy, blank)
+    return known[1]  # type: ignore[no-any-return]

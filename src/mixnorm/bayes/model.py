@@ -1,0 +1,120 @@
+"""The factor model."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
+
+import numpy as np
+
+from mixnorm.core.arrays import Array
+
+SIGNAL, NOISE = 0, 1  # the places of a column's two scales
+
+
+@dataclass(frozen=True, eq=False)
+class FactorModel:
+    """Column j is `unit` (offset + U v_j), and its measurements have noise of variance n_j.
+
+    The entries of U are N(0, 1). With probability `shares[c]` the column is of class c, and
+
+        v_j ~ N(means[c], s_j roots[c] roots[c]'),    n_j = t_j noise.
+
+    The scales let columns differ in size, in units and in noise: log s_j and log t_j - slope
+    log s_j have heavy-tailed laws with variances `spreads`. So has the noise, if `outliers` > 0.
+    """
+
+    unit: float
+    left: Array  # (d1, k), the posterior mean of U
+    precision: Array  # (k, k), what all measurements together add to the precision of a row of U
+    row_covariance: Array  # (k, k), the posterior covariance of a typical measured row
+    shares: Array  # (classes,)
+    means: Array  # (classes, k)
+    roots: Array  # (classes, k, k)
+    noise: float
+    centres: Array  # (2,), of the laws of the log scales
+    spreads: Array  # (2,)
+    slope: float
+    outliers: float  # the share of measurements with Cauchy noise
+    offset: Array  # (d1,), or empty for none
+    average: Array  # (k,), of the v_j
+    spent: Array  # (2,), degrees of freedom per measurement that went to V and to U
+    generation: int  # tells one model's warm starts from another's
+
+    @classmethod
+    def empty(cls, rows: int, unit: float, dtype: Any) -> Self:
+        """No factors: every measurement is noise."""
+        return cls(
+            unit=unit,
+            left=np.zeros((rows, 0), dtype),
+            precision=np.zeros((0, 0), dtype),
+            row_covariance=np.zeros((0, 0), dtype),
+            shares=np.ones(1),
+            means=np.zeros((1, 0), dtype),
+            roots=np.zeros((1, 0, 0), dtype),
+            noise=1.0,
+            centres=np.zeros(2),
+            spreads=np.ones(2),
+            slope=0.0,
+            outliers=0.0,
+            offset=np.zeros(0, dtype),
+            average=np.zeros(0, dtype),
+            spent=np.zeros(2),
+            generation=0,
+        )
+
+    def flattened(self, centred: bool) -> Self:
+        """Without factors: the zero matrix or, if `centred`, the mean column."""
+        empty = self.empty(len(self.left), self.unit, self.left.dtype)
+        offset = self.left @ self.average if centred else empty.offset
+        return replace(empty, offset=offset, generation=-1 - self.generation)
+
+    @property
+    def rank(self) -> int:
+        return int(self.left.shape[1])
+
+    @property
+    def classes(self) -> int:
+        return len(self.shares)
+
+    @property
+    def order(self) -> int:
+        """Real numbers in one of the data's."""
+        return 2 if np.iscomplexobj(self.left) else 1
+
+    @property
+    def usual_noise(self) -> float:
+        return float(self.noise * np.exp(self.centres[NOISE]))
+
+    @property
+    def crowding(self) -> float:
+        """U's degrees of freedom, as a share of the measurements that V leaves."""
+        return float(self.spent[1] / max(1 - self.spent[0], 1e-300))
+
+    def widened(self, left: Array, deviations: Array) -> Self:
+        """With further factors, taken as certain at first; `deviations` is (classes, m)."""
+        extra = (0, left.shape[1])
+        roots = np.pad(self.roots, ((0, 0), extra, extra))
+        new = np.arange(self.rank, roots.shape[1])
+        roots[:, new, new] = deviations
+        return replace(
+            self,
+            left=np.hstack([self.left, left]),
+            precision=np.pad(self.precision, extra),
+            row_covariance=np.pad(self.row_covariance, extra),
+            means=np.pad(self.means, ((0, 0), extra)),
+            roots=roots,
+            average=np.pad(self.average, extra),
+        )
+
+    def with_classes(self, sources: Array | list[int], shares: Array) -> Self:
+        """With these of its classes, which may repeat, in these proportions."""
+        means, roots = self.means[sources], self.roots[sources]
+        return replace(self, shares=shares / shares.sum(), means=means, roots=roots)
+
+    def arrays(self) -> dict[str, Array]:
+        return {name: np.asarray(value) for name, value in vars(self).items()}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
+        values: dict[str, Any] = {item.name: arrays[item.name][()] for item in fields(cls)}
+        return cls(**values)

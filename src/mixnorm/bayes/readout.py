@@ -1,0 +1,163 @@
+"""From a trained model to each column's estimate and error bars."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from mixnorm.bayes.column import times
+from mixnorm.bayes.geometry import Geometry, RowCovariance
+from mixnorm.bayes.inference import Columns, Holdout, infer
+from mixnorm.bayes.model import NOISE, FactorModel
+from mixnorm.bayes.remainder import Remainder, column_shares, solve_remainder
+from mixnorm.core.arrays import Array, squared_moduli
+from mixnorm.measurements import ColumnSketch, Measurements, SketchBlock
+from mixnorm.posteriors.base import Posterior
+from mixnorm.posteriors.cellwise import Cellwise
+from mixnorm.posteriors.factored import Factored
+from mixnorm.posteriors.outcome import Estimate, Unobserved
+from mixnorm.selection.search import section
+
+
+@dataclass(frozen=True, eq=False)
+class Readout:
+    """How to turn measurements into a column, be it one that was trained on or a new one."""
+
+    model: FactorModel
+    remainder: Remainder
+    row_variances: Array  # (d1, k), of each row of U along
+    row_axes: Array  # (k, k)
+    row_energy: float  # a typical ||a||^2, for columns that have no measurement
+    calibration: float
+    unmeasured: Array  # rows that no measurement touched
+
+    @classmethod
+    def of(
+        cls, model: FactorModel, geometry: Geometry, remainder: Remainder, calibration: float
+    ) -> Self:
+        rows = RowCovariance.of(geometry, model.precision)
+        unmeasured = np.flatnonzero(geometry.by_row(geometry.shares) < 1e-20)
+        variances = geometry.by_row(rows.variances)
+        return cls(
+            model, remainder, variances, rows.axes, geometry.row_energy, calibration, unmeasured
+        )
+
+    def fill(self, data: Measurements) -> Estimate:
+        with data.as_sketch().running() as run:
+            return self.estimate(run)
+
+    def fill_rows(self, data: Measurements) -> Estimate:
+        raise ValueError("only a table of real numbers can fill new rows")
+
+    def estimate(self, data: ColumnSketch) -> Estimate:
+        model, members = self.model, data.source.members
+        read = _Read(*data.stack_blocks(_read_block, self))
+        left, right = model.left, read.right
+        if len(model.offset):
+            left, right = model.offset[:, None], np.ones((len(right), 1))
+        ones = np.ones(len(left))
+        posterior: Posterior = Factored(
+            left=left * model.unit,
+            right=right,
+            variance_left=np.column_stack([squared_moduli(model.left), self.row_variances, ones]),
+            variance_right=self.calibration * read.variance,
+            error_unit=np.array(model.unit),
+        )
+        if self.remainder.taken.any():
+            errors = np.sqrt(posterior.variance_left @ posterior.variance_right.T)  # type: ignore[attr-defined]
+            posterior = Cellwise(model.unit * (left @ right.T + read.rest.T), model.unit * errors)
+        empty = np.flatnonzero(~data.mask.any(axis=1).repeat(members))
+        unobserved = Unobserved(tuple(self.unmeasured.tolist()), tuple(empty.tolist()))
+        notes = []
+        if outliers := int(read.outliers.sum()):
+            notes.append(
+                f"{outliers:,} of {data.count:,} measurements were taken for gross errors, and "
+                "given almost no weight."
+            )
+        return Estimate(posterior, read.misfit.repeat(members), unobserved, tuple(notes))
+
+    def arrays(self) -> dict[str, Array]:
+        own = {name: np.asarray(getattr(self, name)) for name in _OWN}
+        own |= {f"remainder/{name}": np.asarray(a) for name, a in self.remainder._asdict().items()}
+        return own | {f"model/{name}": array for name, array in self.model.arrays().items()}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
+        own: dict[str, Any] = {name: arrays[name][()] for name in _OWN}
+        remainder: dict[str, Any] = {n: a[()] for n, a in section(arrays, "remainder").items()}
+        return cls(FactorModel.from_arrays(section(arrays, "model")), Remainder(**remainder), **own)
+
+
+_OWN = "row_variances", "row_axes", "row_energy", "calibration", "unmeasured"
+
+
+class _Read(NamedTuple):
+    right: Array
+    variance: Array  # (b, 2 k + 1): of v_j; what multiplies U's; of the remainder
+    rest: Array
+    misfit: Array
+    outliers: Array
+
+
+def held_out_errors(
+    block: SketchBlock, model: FactorModel, law: Remainder, holdout: Holdout
+) -> Array:
+    """Of the factors together with their remainder."""
+    columns = infer(block, model, holdout)
+    rest, shift, _ = solve_remainder(block.operator, columns, law)
+    errors = columns.residual - block.operator.apply(rest) - times(columns.projected, shift)
+    return errors[columns.measured.held]  # type: ignore[no-any-return]
+
+
+def _read_block(block: SketchBlock, readout: Readout) -> _Read:
+    model, members = readout.model, block.operator.members
+    columns, count = infer(block, model, None), len(block.y) * members
+    right = columns.mean_of(found.right for found in columns.classes)
+    # A column's scales are modes of laws that are nearly log-normal, and whose means are larger.
+    doubt = columns.mean_of(
+        np.exp(np.minimum(model.spreads * (1 - model.spreads * found.scales.precision), 4 / 3) / 2)
+        for found in columns.classes
+    )
+    own = columns.mean_of(
+        np.einsum("jac,ac->ja", found.root @ found.covariance, found.root.conj()).real
+        + squared_moduli(found.right - right)
+        for found in columns.classes
+    )
+    spent = columns.mean_of(found.freedom[:, 0] for found in columns.classes)
+    from_noise = spent / max(right.shape[1], 1)
+    own *= (doubt[:, 0] + from_noise * (doubt[:, NOISE] - doubt[:, 0]))[:, None]
+
+    counts, row_energy, blank = columns.measured[2:]
+    share = column_shares(columns, readout.remainder.shares)
+    level = columns.noise * doubt[:, NOISE] / members
+    level /= np.where(counts > 0, row_energy, readout.row_energy)
+    rest, left_over = np.zeros((count, 0)), np.ones(len(level))
+    if readout.remainder.taken.any():
+        rest, shift, unseen = solve_remainder(block.operator, columns, readout.remainder)
+        right, rest = right + shift, rest.reshape(count, -1)
+        left_over, share = 1 - share * (1 - unseen), share * unseen
+    share += bool(len(model.offset)) * model.spent[1]
+
+    right, own = right.reshape(count, -1), own.reshape(count, -1)
+    axes = readout.row_axes
+    along = squared_moduli(right @ axes.conj()) + own @ squared_moduli(axes)
+    variance = np.hstack([own, along]) * left_over.repeat(members)[:, None]
+    variance = np.column_stack([variance, (share * level).repeat(members)])
+    blank = blank.repeat(members)
+    right[blank], variance[blank] = 0.0, 0.0
+    gross = np.sum(columns.weights < _GROSS * columns.measured.used, axis=1)
+    return _Read(right, variance, rest, _misfit(columns, model), gross)
+
+
+_GROSS = 0.1
+
+
+def _misfit(columns: Columns, model: FactorModel) -> Array:
+    """The root of each column's mean squared residual over what is usual for its size."""
+
+    squares = columns.mean_of(
+        found.squares / (found.usual_noise * np.maximum(found.freedom[:, 1], 1e-300))
+        for found in columns.classes
+    )
+    return np.where(columns.measured.counts > 0, np.sqrt(np.abs(squares)), np.nan)

@@ -1,0 +1,102 @@
+"""The part of M outside the factors, which only the residual of its own column reveals.
+
+In training it passes for noise. But noise predicts nothing, and the remainder does: a held-out
+error is correlated with the other residuals of its column, carried back through A and out again.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mixnorm.bayes.column import times
+from mixnorm.bayes.inference import Columns
+from mixnorm.bayes.review import HeldOut, excess_share
+from mixnorm.core.arrays import Array, squared_moduli, squared_norm
+from mixnorm.operators import ColumnOperator
+
+LEAST_RIDGE = 1e-12
+_CERTAIN = 1 / 2  # the prior probability that usual noise is all noise, and excess all remainder
+
+
+class Remainder(NamedTuple):
+    """Shares of a column's noise, first of its usual level and then of any excess over that."""
+
+    shares: Array  # (2,), that are part of M
+    taken: Array  # (2,), that are estimated; zeros leave the estimate of low rank
+    softening: float = 1.0  # a factor on the ridge that `taken` implies
+
+
+def remainder_shares(held: HeldOut) -> tuple[Array, float]:
+    """Their posterior means, by regressing errors on echoes, and the doubt that is left."""
+    spread = np.sqrt(held.variance + squared_moduli(held.error) / 4 + 1e-300)
+    design = np.array([1 - held.excess, held.excess]) * held.echo / spread
+    order = 2 if np.iscomplexobj(design) else 1
+    residual = held.error / spread
+    level = squared_norm(residual) / max(len(residual), 1) or 1.0
+    gram, pull = (design.conj() @ design.T).real, (design.conj() @ residual).real
+    grid = np.stack(np.meshgrid(*[np.linspace(0, 1, 101)] * 2, indexing="ij"), axis=-1)
+    # An echo repeats its column's remainder as well, the more so the more of it is measured.
+    load = np.sqrt(1 / 4 + squared_norm(held.echo / spread) / (level * max(len(spread), 1))) - 1 / 2
+    slopes = grid / (1 + load * grid)
+    logs = order * np.vecdot(slopes, pull - slopes @ gram / 2) / level
+    weights = np.exp(logs - logs.max())
+    weights[0] *= len(grid) * _CERTAIN / (1 - _CERTAIN)
+    weights[:, -1] *= len(grid) * _CERTAIN / (1 - _CERTAIN)
+    weights /= weights.sum()
+    shares = np.tensordot(weights, grid, 2)
+    return shares, float(np.sqrt(np.sum(weights * (grid[..., 0] - shares[0]) ** 2)))
+
+
+def column_shares(columns: Columns, shares: Array) -> Array:
+    excess = excess_share(columns)
+    return shares[0] * (1 - excess) + shares[1] * excess  # type: ignore[no-any-return]
+
+
+class Solved(NamedTuple):
+    rest: Array  # (b, d1)
+    shift: Array  # (b, k), of v_j, which had absorbed part of the remainder
+    unseen: Array  # (b,), the share of the remainder's variance that is left
+
+
+def solve_remainder(operator: ColumnOperator, columns: Columns, law: Remainder) -> Solved:
+    """Ridge regression on the residual with v_j free to adapt, by conjugate gradients."""
+    weights, projected, size = (
+        columns.weights,
+        columns.projected,
+        operator.members * operator.shape[2],
+    )
+    share = np.maximum(column_shares(columns, law.taken), LEAST_RIDGE)
+    ridge = np.maximum(law.softening * (1 - share) / share, LEAST_RIDGE)
+    energy = np.maximum(columns.measured.row_energy, 1e-300) * operator.members
+    gain = columns.mean_of(
+        found.root @ found.covariance @ found.root.conj().T / found.predictive_noise[:, None, None]
+        for found in columns.classes
+    )
+
+    def absorbed(values: Array) -> Array:
+        return times(gain, times(projected.conj().mT, weights * values))
+
+    def normal(vectors: Array) -> Array:
+        values = operator.apply(vectors)
+        values = weights * (values - times(projected, absorbed(values)))
+        return operator.adjoint(values) + (ridge * energy)[:, None] * vectors
+
+    left = operator.adjoint(weights * columns.residual)
+    rest, direction, length = np.zeros_like(left), left, np.vecdot(left, left).real
+    enough = length * 1e-3 * np.minimum(ridge, 1.0) ** 2
+    for _ in range(2 * min(size, operator.shape[1])):
+        if not (going := length > enough).any():
+            break
+        image = normal(direction)
+        step = going * length / np.maximum(np.vecdot(direction, image).real, 1e-300)
+        rest += step[:, None] * direction
+        left = left - step[:, None] * image
+        before, length = length, np.vecdot(left, left).real
+        direction = left + (length / np.maximum(before, 1e-300))[:, None] * direction
+
+    # The error of such a regression on a random design solves u = 1 / (1 + load / (ridge + u)).
+    spent = columns.mean_of(found.freedom[:, 0] for found in columns.classes)
+    load = (columns.measured.counts - spent) / np.maximum(size - spent, 1.0)
+    middle = (ridge + load - 1) / 2
+    unseen = ridge / (np.sqrt(middle**2 + ridge) + middle)
+    return Solved(rest, -absorbed(operator.apply(rest)), unseen)

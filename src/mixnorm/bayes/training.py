@@ -1,0 +1,218 @@
+"""The training loop: one pass over A for each step, from which only sums come back."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from mixnorm.bayes.geometry import Geometry, RowCovariance
+from mixnorm.bayes.inference import ClassPosterior, Columns, Holdout, infer
+from mixnorm.bayes.model import NOISE, SIGNAL, FactorModel
+from mixnorm.bayes.scales import TINY, scale_sums, update_laws
+from mixnorm.bayes.secants import Secants
+from mixnorm.core.arrays import Array
+from mixnorm.measurements import ColumnSketch, SketchBlock
+
+FAINT = 1.0  # in log evidence: a factor that gains less is dropped
+_UNSEEN = 1e-4  # the least share of a factor's variance that the data are taken to determine
+
+
+class ClassSums(NamedTuple):
+    """Sums over columns, each weighted by its membership; a further first axis is the class."""
+
+    size: Array  # the columns themselves
+    average: Array  # (k,), v_j
+    precision: Array  # (k, k), of a row of U
+    curvature: Array  # (k, k), of the objective in a row of U, when each v_j adapts
+    latent: Array  # (k,), z_j / s_j: the evidence's gradient in the class's mean
+    information: Array  # (k, k), and its curvature
+    scatter: Array  # (k, k), z_j z_j' / s_j
+    determined: Array  # (k, k), I - Cov z_j / s_j
+    misfit: Array  # squared residuals over their variances
+    freedom: Array  # (3,), degrees of freedom of V and of the noise, and measurements
+    scales: Array
+    unlike: Array  # (2,), columns in the tail of the noise's law, and the change of their log t_j
+
+
+def train(
+    data: ColumnSketch, geometry: Geometry, model: FactorModel, holdout: Holdout | None
+) -> Iterator[tuple[FactorModel, float]]:
+    """Ever better models, with a guess of their squared distance from the limit over the error."""
+    secants = Secants()
+    while True:
+        descent, outlying, *by_class = data.sum_blocks(_sum_columns, model, holdout)
+        sums = ClassSums(*by_class)
+        spent, left_over, count = sums.freedom.sum(axis=0)
+        if not count:
+            return
+        before, (model, moved) = model, _with_priors_learnt(model, sums)
+        model = replace(
+            model,
+            outliers=outlying / count,
+            average=sums.average.sum(axis=0) / sums.size.sum(),
+            spent=np.array([spent, max(count - spent - left_over, 0.0)]) / count,
+        )
+        if model.rank:
+            left = geometry.rotate(model.left)
+            descent = geometry.split(geometry.rotate(descent) - left, left)
+            metric = RowCovariance.of(geometry, sums.curvature.sum(axis=0))
+            step = secants.step(metric.times(descent), metric.into)
+            moved += abs(np.vdot(descent, step))
+            model, change = _normalised(
+                model, left + step, sums.precision.sum(axis=0), geometry, sums.size.sum()
+            )
+            secants.change_basis(change)
+        # While the noise estimate still falls, the error is not yet that of the statistics.
+        unlike, change = sums.unlike.sum(axis=0)
+        settling = max(
+            abs(np.log(model.usual_noise / before.usual_noise)), abs(change) / (unlike + 1)
+        )
+        distance = max(
+            moved / max(count - left_over - spent * (1 - model.shares.min()), 1.0), settling**2
+        )
+        # The closer U's parameters come to the measurements left for them, the slower the descent.
+        distance /= (1 - np.sqrt(min(model.crowding, 0.8))) ** 2
+        if len(alive := np.flatnonzero(sums.size > 1)) not in (0, model.classes):
+            model = model.with_classes(alive, model.shares[alive])
+        yield model, distance
+
+
+def _sum_columns(block: SketchBlock, model: FactorModel, holdout: Holdout | None) -> tuple:
+    columns, members = infer(block, model, holdout), block.operator.members
+    live = columns.measured.counts > 0
+    descent = model.left
+    if model.rank:
+        pulls = columns.mean_of(_pull(found, columns) for found in columns.classes)
+        descent = block.operator.pull_back(pulls)
+    each = [
+        _sum_class(found, membership * live, columns, members)
+        for found, membership in zip(columns.classes, columns.membership, strict=True)
+    ]
+    return descent, columns.outlying.sum(), *map(np.array, zip(*each, strict=True))
+
+
+def _pull(found: ClassPosterior, columns: Columns) -> Array:
+    """The gradient of each column's log evidence in A_j U."""
+    spread = found.covariance.reshape(-1, len(found.root)) @ found.root.conj().T
+    spread = spread.reshape(found.covariance.shape) / found.predictive_noise[:, None, None]
+    residual = found.residual * columns.weights / found.noise[:, None]
+    return residual[:, :, None] * found.right.conj()[:, None] - found.regression.weighted @ spread
+
+
+def _sum_class(found: ClassPosterior, share: Array, columns: Columns, members: int) -> ClassSums:
+    right, latent, root, size = found.right, found.latent, found.root, len(found.root) // members
+
+    def outer(vectors: Array, weights: Array) -> Array:
+        return (vectors.T * weights) @ vectors.conj()
+
+    def summed(matrix: Array) -> Array:
+        return np.einsum("mamb->ab", matrix.reshape(members, size, members, size))
+
+    coupling, inverse_scale = share * found.coupling, share / found.scale
+    weights = np.array([coupling, inverse_scale, inverse_scale / found.scale])
+    coupled, unexplained, uninformed = np.tensordot(weights, found.covariance, 1)
+    inflation = found.predictive_noise / found.noise
+    identity = np.eye(len(root))
+    information = inverse_scale.sum() * identity - uninformed
+    tail = share * (1 - found.scales.weight[:, NOISE])
+    return ClassSums(
+        size=share.sum() * members,
+        average=(share @ right).reshape(members, size).sum(axis=0),
+        precision=summed(outer(right, coupling)),
+        curvature=summed(outer(right, coupling * inflation) + root @ coupled @ root.conj().T),
+        latent=(inverse_scale @ latent).reshape(members, size).sum(axis=0),
+        information=information.reshape(members, size, members, size).sum(axis=(0, 2)),
+        scatter=summed(outer(latent, share * np.exp(-found.scales.logs[:, SIGNAL]))),
+        determined=summed(share.sum() * identity - unexplained),
+        misfit=share @ (found.squares * np.exp(-found.scales.logs[:, NOISE])),
+        freedom=np.append(share @ found.freedom, share @ columns.measured.counts),
+        scales=scale_sums(found.scales, share),
+        unlike=np.array([tail.sum(), tail @ found.noise_change]),
+    )
+
+
+def _with_priors_learnt(model: FactorModel, sums: ClassSums) -> tuple[FactorModel, float]:
+    """MacKay's fixed-point updates, which unlike EM are fast also for weak factors.
+
+    Also returns by how much they move the fit, in units of the noise's variance.
+    """
+    means, roots, moved = model.means.copy(), model.roots.copy(), 0.0
+    for number, part in enumerate(ClassSums(*each) for each in zip(*sums, strict=True)):
+        if not (model.rank and part.size > 0):
+            continue
+        root, floor = model.roots[number], _UNSEEN * np.eye(model.rank)
+        information = part.information + floor * np.trace(part.information).real + TINY
+        present = np.linalg.solve(root, means[number])
+        mean = present + np.linalg.solve(information, part.latent)
+        # James and Stein: a mean that chance could explain is none.
+        mean *= max(1 - 2 * model.rank / (np.vdot(mean, information @ mean).real + TINY), 0.0)
+        means[number] = root @ mean
+
+        values, axes = np.linalg.eigh(part.determined + part.size * floor)
+        whiten = axes / np.sqrt(values)
+        ratio = whiten.conj().T @ (part.scatter + 2 * part.size * floor**2) @ whiten
+        roots[number] = root @ axes @ np.linalg.cholesky(ratio)
+        learnt = np.minimum(values / part.size, 1.0)
+        change = np.abs(np.log(ratio.diagonal().real))
+        moved += part.size * np.sum(learnt**2 * (1 - learnt) * change**2)
+    centres, spreads, slope = update_laws(model, sums.scales.sum(axis=0))
+    model = replace(
+        model,
+        shares=(sums.size + TINY) / sums.size.sum(),
+        means=means,
+        roots=roots,
+        noise=(sums.misfit.sum() + 1e-3 * model.noise) / (sums.freedom[:, 1].sum() + 1e-3),
+        centres=centres,
+        spreads=spreads,
+        slope=slope,
+    )
+    return model, moved
+
+
+def _normalised(
+    model: FactorModel, left: Array, precision: Array, geometry: Geometry, columns: float
+) -> tuple[FactorModel, Array]:
+    """U <- U @ change, so that E[U'U] = d1 I and v's covariance is diagonal; faint factors go.
+
+    The likelihood cannot tell such bases apart, so plain steps would only creep towards this one.
+    """
+    rows = RowCovariance.of(geometry, precision)
+    values, axes = np.linalg.eigh(
+        (left.conj().T @ left + rows.combined(np.ones(len(left)))) / len(left)
+    )
+    change, inverse = axes / np.sqrt(values), (axes * np.sqrt(values)).conj().T
+    sizes = np.sqrt(model.shares)[:, None, None]
+    spread = np.hstack(list(sizes * np.exp(model.centres[SIGNAL] / 2) * model.roots))
+
+    strengths, axes = np.linalg.eigh(inverse @ precision @ inverse.conj().T)
+    axes = axes[:, model.order * _evidence(np.outer(geometry.shares, strengths), columns) > FAINT]
+    axes = axes @ np.linalg.svd(axes.conj().T @ inverse @ spread, False)[0]
+    change, inverse = change @ axes, axes.conj().T @ inverse
+
+    axes, deviations, _ = np.linalg.svd(inverse @ model.roots, False)
+    least = 1e-8 * np.maximum(deviations[:, :1], np.abs(model.means).max(axis=1, keepdims=True))
+    normalised = replace(
+        model,
+        left=geometry.unrotate(left @ change),
+        precision=inverse @ precision @ inverse.conj().T,
+        row_covariance=change.conj().T @ rows.combined(geometry.shares) @ change,
+        means=model.means @ inverse.T,
+        roots=axes * np.maximum(deviations, least)[:, None, :],
+        average=inverse @ model.average,
+    )
+    return normalised, change
+
+
+def _evidence(strengths: Array, columns: float) -> Array:
+    """The Bethe free energy that each factor gains, from its signal-to-noise ratio in each row.
+
+    At a fixed point, the sum of f^2 / (1 + f) is the same over the rows and over the columns.
+    """
+
+    def gain(f: Array) -> Array:
+        return (f + f / (1 + f)) / 4 - np.log1p(f) / 2  # type: ignore[no-any-return]
+
+    strengths = np.maximum(strengths, 0.0)
+    each = np.sum(strengths**2 / (1 + strengths), axis=0) / columns
+    return gain(strengths).sum(axis=0) + columns * gain((each + np.sqrt(each * (each + 4))) / 2)  # type: ignore[no-any-return]

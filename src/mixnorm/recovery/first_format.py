@@ -1,0 +1,44 @@
+"""What a sketch's recovery of format version 1 had learnt, in today's terms."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from mixnorm.bayes.model import FactorModel
+from mixnorm.bayes.readout import Readout
+from mixnorm.bayes.remainder import Remainder
+from mixnorm.core.arrays import Array
+
+
+def sketch_readout(old: Mapping[str, Array]) -> Readout:
+    """That model is today's with one class of columns and normal noise."""
+    left, mean, variance = (old[f"factor_{name}"] for name in ("left", "mean", "variance"))
+    noise, row_energy = float(old["factor_noise"]), float(old["row_energy"])
+    model = replace(
+        FactorModel.empty(len(left), float(old["factor_unit"]), left.dtype),
+        noise=noise,
+        centres=old["factor_centres"],
+        spreads=old["factor_spreads"],
+    )
+    if old["varies"]:
+        model = replace(
+            model.widened(left, np.sqrt(variance)[None]),
+            row_covariance=old["factor_blur"],
+            means=mean[None],
+            spent=old["factor_spent"],
+        )
+    else:
+        offset = left @ mean if old["centred"] else model.offset
+        model = replace(model, offset=offset, noise=noise + row_energy * variance.sum())
+    variances, axes = np.linalg.eigh(model.row_covariance)
+    share, ridge = float(old["remainder_share"]), float(old["ridge"])
+    return Readout(
+        model=model,
+        remainder=Remainder(np.array([share, 1.0]), np.full(2, bool(ridge) / (1 + ridge))),
+        row_variances=np.outer(old["row_profile"], variances),
+        row_axes=axes,
+        row_energy=row_energy,
+        calibration=1.0,
+        unmeasured=old["unmeasured"],
+    )
