@@ -3,6 +3,7 @@
 It has as many threads as BLAS has, so `OMP_NUM_THREADS` and `threadpoolctl` govern both.
 """
 
+import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -17,10 +18,28 @@ from threadpoolctl import ThreadpoolController
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_SERIAL = ("disabled", "sequential")
+
 
 @cache
 def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
+
+
+def thread_count() -> int:
+    """As many threads as BLAS may use now.
+
+    A BLAS built without threads, such as the one that SCS brings, says nothing about that. Apple's
+    Accelerate cannot be asked at all, so the variables that it and the others obey are read.
+    """
+    libraries = _blas().info()
+    counts = [lib["num_threads"] for lib in libraries if lib.get("threading_layer") not in _SERIAL]
+    if counts:
+        return int(min(counts))
+    for name in ("VECLIB_MAXIMUM_THREADS", "OMP_NUM_THREADS"):
+        if (setting := os.environ.get(name, "")).isdecimal() and int(setting):
+            return int(setting)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 class _SharedPool:
@@ -36,7 +55,7 @@ class _SharedPool:
     def enter(self) -> None:
         with self.lock:
             if self.users == 0:
-                self.size = min((lib.num_threads for lib in _blas().lib_controllers), default=1)
+                self.size = thread_count()
                 self.cleanup.enter_context(_blas().limit(limits=1))
                 self.executor = self.cleanup.enter_context(ThreadPoolExecutor(self.size))
             self.users += 1
@@ -53,7 +72,11 @@ _pool = _SharedPool()
 
 @contextmanager
 def own_threads() -> Iterator[None]:
-    """Hand BLAS's threads to our pool: spinning BLAS workers would compete with it for cores."""
+    """Keep BLAS on one thread, and hand its threads to our pool.
+
+    Spinning BLAS workers would compete with the pool for cores, and on a busy machine they make
+    products of small matrices many times slower.
+    """
     _pool.enter()
     try:
         yield

@@ -15,6 +15,7 @@ import hashlib
 import threading
 import types
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -90,7 +91,10 @@ def _compile(function: Any) -> Any:
     digest = hashlib.sha256(b"".join(Path(file).read_bytes() for file in files)).hexdigest()
     entry = types.FunctionType(source.__code__, source.__globals__, argdefs=source.__defaults__)
     entry.__qualname__ = f"{source.__qualname__}_{digest[:10]}"
-    return numba.njit(entry, cache=True, nogil=True, **_OPTIONS)
+    compiled = numba.njit(entry, nogil=True, **_OPTIONS)
+    with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
+        compiled.enable_caching()
+    return compiled
 
 
 def _constant(source: Any) -> Callable[..., Any]:

@@ -8,11 +8,17 @@ from collections.abc import Callable
 from concurrent.futures import CancelledError
 from typing import Any
 
+from mixnorm import __version__
+
 WORKER_WAIT_SECONDS = 30
 MAX_LOSSES = 5
 """Times in a row that one pass may lose a worker before we conclude that the pass kills it."""
 
 _POLL_SECONDS = 1.0
+
+
+class WrongInstallation(OSError):
+    """A process of the cluster lacks this version of mixnorm."""
 
 
 class Cluster:
@@ -33,8 +39,11 @@ class Cluster:
             workers = self._live_workers()
             try:
                 if workers != self._workers:
+                    self._check_versions()
                     self._deal(make_shares(len(workers)), workers)
                 return self._run(task)
+            except WrongInstallation:
+                raise
             except Exception as error:
                 # Dask reports a worker that left in many ways, a KeyError among them.
                 is_loss = isinstance(error, CancelledError | KilledWorker | OSError)
@@ -58,6 +67,23 @@ class Cluster:
                 f"the Dask scheduler has had no worker for {WORKER_WAIT_SECONDS} s; start one"
             ) from None
         return sorted(self.client.nthreads())
+
+    def _check_versions(self) -> None:
+        def installed() -> str:  # nested, so that it travels by value and needs no mixnorm there
+            try:
+                import mixnorm
+            except ImportError:
+                return "no mixnorm"
+            return f"mixnorm {getattr(mixnorm, '__version__', 'of unknown version')}"
+
+        found = {"scheduler": self.client.run_on_scheduler(installed)}
+        found |= {f"worker {name}": has for name, has in self.client.run(installed).items()}
+        for process, has in found.items():
+            if has != f"mixnorm {__version__}":
+                raise WrongInstallation(
+                    f"the Dask {process} has {has}; install mixnorm {__version__} for the "
+                    "scheduler and every worker, and restart them"
+                )
 
     def _deal(self, shares: list[Any], workers: list[str]) -> None:
         self._shares = [

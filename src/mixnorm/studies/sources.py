@@ -9,6 +9,12 @@ from pathlib import Path
 import mixnorm
 
 _PACKAGE = Path(mixnorm.__file__).parent
+_HOMES = {
+    f"mixnorm.{alias.name}": f"mixnorm.{node.module}"
+    for node in ast.parse((_PACKAGE / "__init__.pyi").read_bytes()).body
+    if isinstance(node, ast.ImportFrom) and node.module
+    for alias in node.names
+}
 
 
 def source_files(*starts: str | Path) -> list[str]:
@@ -46,8 +52,7 @@ def _imported_files(path: Path) -> list[Path]:
 
 def _home_of(name: str) -> str:
     """The module behind a public name such as mixnorm.solve; any other name as it is."""
-    home = mixnorm._HOME.get(name.removeprefix("mixnorm."))
-    return f"mixnorm.{home}" if home and name.startswith("mixnorm.") else name
+    return _HOMES.get(name, name)
 
 
 def _used_names(path: Path) -> Iterator[str]:
