@@ -58,15 +58,16 @@ def run(options: Namespace, console: Console) -> dict[str, Any]:
     fillable = int(np.sum(~empty_rows)) * int(np.sum(~empty_cols)) - observed.values.size
     if fillable or pairs or options.report:
         console.stage("choosing an estimator and fitting")
-        summary.found = recover(
+        summary.recovery = recover(
             _entries(observed, pairs), seed=options.seed, max_time=options.max_time
         )
+        summary.notes = summary.recovery.notes
 
     console.stage(f"writing {options.output}")
-    if pairs and summary.found:
-        _predict(options, observed, pairs, summary.found, summary)
+    if pairs and summary.recovery:
+        _predict(options, observed, pairs, summary.recovery, summary)
     else:
-        _fill(options, observed, summary.found)
+        _fill(options, observed, summary.recovery)
         summary.counts["filled"] = fillable
     return conclude(summary, options, console)
 

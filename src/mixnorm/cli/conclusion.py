@@ -6,6 +6,7 @@ from argparse import Namespace
 from typing import Any
 
 from mixnorm.cli.console import Console
+from mixnorm.reports.columns import as_lines
 from mixnorm.reports.page import write_report
 from mixnorm.reports.summary import Summary
 
@@ -14,7 +15,8 @@ def conclude(summary: Summary, options: Namespace, console: Console) -> dict[str
     """Write the report, say what was found and written, and give the same as a record."""
     if options.report:
         write_report(options.report, summary)
-    console.say(summary.verdict(), *([f"chosen: {summary.found.chosen}"] if summary.found else []))
+    chosen = [f"chosen: {summary.found.chosen}"] if summary.found else []
+    console.say(summary.verdict(), *chosen, *as_lines(summary.columns))
     for line in summary.notes:
         console.warn(line, "Note")
     for line in summary.not_inferred():

@@ -41,7 +41,7 @@ def run(options: Namespace, console: Console) -> dict[str, Any]:
         summary = _described(options, data, unfolding)
         console.say(f"Read {options.input}: {summary.reading[0]}", *summary.reading[1:])
         console.stage("choosing an estimator and fitting")
-        summary.found = found = recover(
+        summary.recovery = found = recover(
             data,
             seed=options.seed,
             max_time=options.max_time,
@@ -50,6 +50,8 @@ def run(options: Namespace, console: Console) -> dict[str, Any]:
             checkpoint=options.checkpoint,
             **grids,
         )
+    summary.notes = found.notes
+    summary.grids = options.row_grid or data.row_grid, options.column_grid or data.column_grid
     for side, indices in zip(("row", "column"), found.unobserved, strict=True):
         summary.without_data[side] = len(indices), list(map(int, indices[:NAMED_AT_MOST]))
 

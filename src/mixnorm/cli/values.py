@@ -72,7 +72,9 @@ def axis_numbers(text: str) -> list[int]:
 
 
 def read_options(options: Namespace, **overruled: Any) -> ReadOptions:
-    given = {field.name: getattr(options, field.name, None) for field in fields(ReadOptions)}
+    given: dict[str, Any] = {
+        field.name: getattr(options, field.name, None) for field in fields(ReadOptions)
+    }
     for name in ("missing", "not_missing", "flags"):
         given[name] = [word for entry in given[name] or () for word in entry.split(",")]
     given["decimal"] = {"point": ".", "comma": ",", None: None}[options.decimal]

@@ -143,8 +143,7 @@ class _Sample:
             return None
         codes = [j for j in measures if j != value and name_key(self.names[j]).endswith("code")]
         possible = [j for j in self.used if j in codes or j not in measures]
-        found: list[Indices] = []
-        keys, lines = [], np.zeros(self.head.num_rows, np.int64)
+        keys, found, lines = list[int](), list[Indices](), np.zeros(self.head.num_rows, np.int64)
         for j in sorted(possible, key=lambda j: j not in periods):
             ids = to_numpy(whole_array(as_text(self.head.column(j))).dictionary_encode().indices)
             finer = np.unique(lines * lines.size + ids, return_inverse=True)[1]

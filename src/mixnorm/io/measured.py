@@ -10,7 +10,6 @@ from typing import Any
 from mixnorm.core.storage import HEADER
 from mixnorm.io import limits
 from mixnorm.io.formats import BY_SUFFIX, Format, input_format
-from mixnorm.io.instruments.kspace import from_bart, from_frames
 from mixnorm.io.matrices import arrays_in, choose, is_sparse
 from mixnorm.io.messages import listing
 from mixnorm.io.unfolding import Unfolding
@@ -35,7 +34,8 @@ def read_measurements(
         if axes or sources:
             raise ValueError(f"{path} is a stored sketch, and takes no options for your own arrays")
         data = load_sketch(path)
-        unfolding = Unfolding(**data.origin["array"]) if "array" in (data.origin or ()) else None
+        stored = (data.origin or {}).get("array")
+        unfolding = Unfolding(**stored) if stored else None
         return data, unfolding if unfolding and unfolding.matrix_shape == data.shape else None
     found = {role: _load(*locate(path, source), f"--{role}") for role, source in sources.items()}
     for name in arrays:
@@ -49,6 +49,8 @@ def read_measurements(
         if "A" in found and "y" in found:
             return _arranged(found["A"], found["y"], found.get("mask"), axes), None
         if "kspace" in found:
+            from mixnorm.io.instruments.kspace import from_bart, from_frames
+
             arrange = from_bart if kind is Format.CFL else from_frames
             return arrange(found["kspace"], found.get("mask"), found.get("coils"))
     except (TypeError, ValueError) as error:

@@ -123,7 +123,11 @@ class Table:
                 f"is not a {'finite ' * ('inf' in text.lower())}number. Correct it, empty the "
                 "cell, name it as a hole with --missing, or pass the column through with --exclude"
             )
-            if bad[:, row].all() and len(columns) > 1:
+            if kinds[k, row] == Kind.FAULT and re.search(r"\d[.,]\d", text):
+                problem = (
+                    "is not a number with the file's decimal mark. Correct it, or use --decimal"
+                )
+            elif bad[:, row].all() and len(columns) > 1:
                 problem = (
                     "is not a number, nor is any on its line. If it is no data, use --skip-lines"
                 )

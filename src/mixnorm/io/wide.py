@@ -71,7 +71,7 @@ def read_wide(table: Table, options: ReadOptions) -> Observed:
 
 
 def flags_note(kinds: Kinds) -> list[str]:
-    count = np.count_nonzero(kinds == Kind.FLAGGED)
+    count = int(np.count_nonzero(kinds == Kind.FLAGGED))
     return [f"{counted(count, 'number')} read without the flag that follows"] * bool(count)
 
 

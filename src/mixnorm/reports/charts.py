@@ -11,6 +11,7 @@ from itertools import cycle
 WIDTH, HEIGHT = 460, 280
 LEFT, RIGHT, TOP, BOTTOM = 72, 446, 14, 232
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")  # Okabe and Ito's
+_MARKED_POINTS = 60
 
 Points = Sequence[tuple[float, float]]
 
@@ -50,10 +51,14 @@ def line_chart(
     y_label: str,
     level: tuple[str, float] | None = None,
     y_axis: Axis | None = None,
+    x_axis: Axis | None = None,
 ) -> str:
     """A figure with a line for each series and, dashed, a named `level` to compare them with."""
     xs, ys = zip(*(point for points in series.values() for point in points), strict=True)
-    across, up = Axis.around(xs), y_axis or Axis.around(ys, from_zero=True)
+    across, up = (
+        x_axis or Axis.around(xs),
+        y_axis or Axis.around([*ys, *(level or ())[1:]], from_zero=True),
+    )
     parts, legend = [], []
     for tick in up.ticks:
         y = up.pixel(tick, BOTTOM, TOP)
@@ -75,8 +80,10 @@ def line_chart(
             (across.pixel(x, LEFT, RIGHT), up.pixel(y, BOTTOM, TOP)) for x, y in sorted(points)
         ]
         path = " ".join(f"{x},{y}" for x, y in pixels)
-        parts.append(f'<polyline points="{path}" fill="none" stroke="{colour}" stroke-width="2"/>')
-        parts += [f'<circle cx="{x}" cy="{y}" r="3.5" fill="{colour}"/>' for x, y in pixels]
+        few = len(pixels) <= _MARKED_POINTS
+        style = f'fill="none" stroke="{colour}" stroke-width="{1 + few}"'
+        parts.append(f'<polyline points="{path}" {style}/>')
+        parts += [f'<circle cx="{x}" cy="{y}" r="3.5" fill="{colour}"/>' for x, y in pixels * few]
         legend.append(f'<span><b style="color:{colour}">●</b> {escape(name)}</span>')
     if level is not None:
         y = up.pixel(level[1], BOTTOM, TOP)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from mixnorm.core.storage import atomic_path
 from mixnorm.io.messages import LISTED
+from mixnorm.reports import columns, frames
 from mixnorm.reports.charts import Axis, line_chart
 from mixnorm.reports.summary import Summary
 
@@ -20,7 +21,8 @@ if TYPE_CHECKING:
 _HEAD = """<!doctype html>
 <html lang="en"><head><meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline';
+      img-src data:">
 <style>
 body { font: 16px/1.5 system-ui, sans-serif; color: #1b1b1b; background: #fff;
        max-width: 60rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: anywhere }
@@ -37,6 +39,21 @@ figure { display: inline-block; vertical-align: top; width: min(100%, 29rem);
 figcaption { text-align: center }
 figcaption span { margin: 0 .4rem; display: inline-block }
 svg text { font-size: 13px; fill: #333 }
+.pictures { display: flex; gap: .5rem }
+.pictures figure { flex: 0 1 29rem; margin: 0; min-width: 0 }
+.pictures img { width: 100%; image-rendering: pixelated }
+.scale { margin: .8rem 0 .3rem }
+.scale b { margin-right: 1rem }
+.scale i { display: inline-block; width: 9rem; height: .7rem }
+.wide { overflow-x: auto }
+.columns { border-collapse: collapse; width: 100% }
+.columns th { white-space: normal; vertical-align: bottom; overflow-wrap: normal }
+.columns td { vertical-align: middle; border-top: 1px solid #e4e4e4; line-height: 1.2 }
+.columns td:first-child { min-width: 9rem }
+.columns small, .columns svg text { color: #555; font-size: 11.5px }
+.number { text-align: right; font-variant-numeric: tabular-nums }
+td.number { white-space: nowrap }
+.poor { color: #B34700; font-weight: 700 }
 </style>
 """
 
@@ -58,8 +75,18 @@ def write_report(path: Path, summary: Summary) -> None:
             if count > LISTED
         ),
     ]
-    if found is not None:
-        parts += ["<h2>Hold-out curve</h2>", _holdout(found), "<h2>Spectrum</h2>", _spectrum(found)]
+    if summary.columns:
+        parts += ["<h2>Columns</h2>", columns.as_html(summary.columns)]
+    if (matrix := summary.recovery) is not None:
+        if summary.grids is not None:
+            parts += ["<h2>Estimate and error bars</h2>", frames.frames(matrix, *summary.grids)]
+            parts += ["<h2>Misfit per column</h2>", frames.misfit(matrix, summary.grids[1])]
+        parts += [
+            "<h2>Hold-out curve</h2>",
+            _holdout(matrix),
+            "<h2>Spectrum</h2>",
+            _spectrum(matrix),
+        ]
     parts += ["<h2>How the file was read</h2>", _bullets(summary.reading), "</body></html>\n"]
     with atomic_path(path) as temporary:
         temporary.write_text("\n".join(parts), encoding="utf-8", errors="replace")

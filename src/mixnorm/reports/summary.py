@@ -12,6 +12,9 @@ from mixnorm.io.messages import counted, listing
 
 if TYPE_CHECKING:
     from mixnorm.recovery.result import Recovery
+    from mixnorm.reports.columns import Column
+    from mixnorm.reports.frames import Grid
+    from mixnorm.tables.completion import Completion
 
 NAMED_AT_MOST = 1000
 
@@ -23,12 +26,24 @@ class Summary:
     shape: tuple[int, int]
     measurements: int
     reading: Sequence[str]  # how the file was read; the first says what it holds
-    found: Recovery | None = None  # None if there was nothing to estimate
+    recovery: Recovery | None = None  # of a matrix; both are None if nothing was to be estimated
+    completion: Completion | None = None  # of a table
+    columns: Sequence[Column] = ()  # of that table
+    grids: tuple[Grid, Grid] | None = None  # of the rows and columns, if the matrix is to be shown
+    notes: Sequence[str] = ()  # the estimator's own remarks
     # For "row" and "column": how many have no data, and the labels of the first of them.
     without_data: dict[str, tuple[int, Sequence[object]]] = field(default_factory=dict)
     without_data_fate: str = "left empty"
     counts: dict[str, int] = field(default_factory=dict)
     caveats: list[str] = field(default_factory=list)
+
+    @property
+    def found(self) -> Recovery | Completion | None:
+        return self.recovery or self.completion
+
+    @property
+    def baseline(self) -> str:
+        return self.recovery.baseline if self.recovery else "each column's mean"
 
     def verdict(self) -> str:
         found = self.found
@@ -37,14 +52,15 @@ class Summary:
             return "There was no hole to fill." if whole else "No hole could be filled."
         if math.isnan(found.holdout_error):
             return "There is too little data to hold any out, so the estimate is unchecked."
+        unit = "" if self.recovery else " standard deviations of a column"
         if not found.found_structure:
             return (
-                f"No structure found: nothing beat the baseline ({found.baseline}, held-out error "
-                f"{found.baseline_error:.4g}), so the result is that baseline."
+                f"No structure found: nothing beat the baseline ({self.baseline}, held-out error "
+                f"{found.baseline_error:.4g}{unit}), so the result is that baseline."
             )
         return (
-            f"Held-out error {found.holdout_error:.4g}, against {found.baseline_error:.4g} for "
-            f"the baseline ({found.baseline})."
+            f"Held-out error {found.holdout_error:.4g}{unit}, against {found.baseline_error:.4g} "
+            f"for the baseline ({self.baseline})."
         )
 
     def not_inferred(self) -> list[str]:
@@ -58,11 +74,6 @@ class Summary:
         if self.found is not None and self.found.timed_out:
             lines.append("--max-time cut the search short; this is the best estimate so far")
         return lines
-
-    @property
-    def notes(self) -> Sequence[str]:
-        """The estimator's own remarks."""
-        return () if self.found is None else self.found.notes
 
     def as_json(self) -> dict[str, Any]:
         record: dict[str, Any] = {
@@ -80,13 +91,17 @@ class Summary:
         if (found := self.found) is not None:
             record |= {
                 "chosen": found.chosen,
-                "rank": found.rank,
                 "holdout_error": _or_null(found.holdout_error),
-                "baseline": found.baseline,
+                "baseline": self.baseline,
                 "baseline_error": _or_null(found.baseline_error),
                 "found_structure": bool(found.found_structure),
                 "timed_out": bool(found.timed_out),
             }
+        if self.recovery is not None:
+            record["rank"] = self.recovery.rank
+        if self.completion is not None:
+            record |= {"time": self.completion.time, "group": self.completion.group}
+            record["columns"] = [column.as_json() for column in self.columns]
         return record
 
 

@@ -1,4 +1,7 @@
-"""Cartesian k-space with coils, from BART's axes or from ours."""
+"""Cartesian k-space with coils, from BART's axes or from ours.
+
+Without a mask, a sample was taken wherever some coil is not exactly zero.
+"""
 
 from __future__ import annotations
 
@@ -7,6 +10,7 @@ import numpy as np
 from mixnorm.core.arrays import Array
 from mixnorm.io.unfolding import Unfolding
 from mixnorm.measurements import Measurements
+from mixnorm.measurements.fourier import FourierSketch
 
 _SPACE, _COIL, _MAPS = range(3), 3, 4  # BART's axes; any further one numbers the frames
 
@@ -23,17 +27,20 @@ def from_bart(
 
     shape = padded(kspace).shape
     plane = [axis for axis in _SPACE if shape[axis] > 1]
-    if len(plane) != 2 or shape[_MAPS] > 1 or (shape[0] == 1 and _looks_radial(kspace)):
+    if len(plane) < 2 or shape[_MAPS] > 1:
         raise ValueError(
-            f"k-space of dimensions {kspace.shape} is not read: it must lie on a Cartesian grid in "
-            "two of the first three. For a volume, transform the readout with `bart fft -iu 1` "
-            "and take a slice. Other trajectories need a LinearOperator, in Python."
+            f"k-space of dimensions {kspace.shape} is not of images with one set of maps"
+        )
+    if shape[0] == 1 and mask is None and kspace.all():  # as BART lists samples and spokes
+        raise ValueError(
+            f"k-space of dimensions {kspace.shape} has no gaps, and may lie on a trajectory, which "
+            "needs a LinearOperator in Python. If it lies on a Cartesian grid, give its --mask."
         )
     others = [axis for axis in range(count) if axis not in (*plane, _COIL)]
 
     def arranged(array: Array) -> Array:
         moved = array.transpose(*others, _COIL, *plane)
-        return moved.reshape(-1, *moved.shape[-3:])
+        return moved.reshape(-1, *moved.shape[len(others) :])
 
     image = (*shape[:_COIL], 1, *shape[_MAPS:])
     if mask is not None:
@@ -46,20 +53,27 @@ def from_bart(
                 f"{shape[:_MAPS]}: one set of maps, as from `bart ecalib -m1`"
             )
         coils = arranged(padded(coils))[0]
-    return _sketch(arranged(padded(kspace)), mask, coils), Unfolding(image, plane)
+    kspace = arranged(padded(kspace))
+    data = FourierSketch(kspace, (kspace != 0).any(axis=1) if mask is None else mask, coils)
+    while image[-1] == 1 and len(image) > plane[-1] + 2:
+        image = image[:-1]
+    return data, Unfolding(image, plane)
 
 
 def from_frames(
     kspace: Array, mask: Array | None, coils: Array | None
 ) -> tuple[Measurements, Unfolding]:
+    if kspace.ndim == 2 or (coils is not None and coils.shape == kspace.shape):
+        kspace = kspace[np.newaxis]  # a single image
     if kspace.ndim not in (3, 4):
         raise ValueError(
             f"kspace has shape {kspace.shape}, and must be (frames, coils, H, W) or (frames, H, W)"
         )
     shape = (len(kspace), *kspace.shape[-2:])
-    if mask is not None:
-        mask = _spread("the mask", mask, shape, "the frames")
-    return _sketch(kspace, mask, coils), Unfolding(shape, (1, 2))
+    if mask is None:
+        mask = (kspace != 0).reshape(shape[0], -1, *shape[1:]).any(axis=1)
+    mask = _spread("the mask", mask, shape, "the frames")
+    return FourierSketch(kspace, mask, coils), Unfolding(shape, (1, 2))
 
 
 def _spread(name: str, array: Array, shape: tuple[int, ...], other: str) -> Array:
@@ -67,18 +81,3 @@ def _spread(name: str, array: Array, shape: tuple[int, ...], other: str) -> Arra
         return np.broadcast_to(array != 0, shape)
     except ValueError:
         raise ValueError(f"{name} has shape {array.shape}, and {other} {shape}") from None
-
-
-def _sketch(kspace: Array, mask: Array | None, coils: Array | None) -> Measurements:
-    """Without a mask, a sample was taken wherever some coil is not exactly zero."""
-    from mixnorm import FourierSketch
-
-    if mask is None:
-        mask = (kspace != 0).reshape(len(kspace), -1, *kspace.shape[-2:]).any(axis=1)
-    data: Measurements = FourierSketch(kspace, mask, coils)
-    return data
-
-
-def _looks_radial(kspace: Array) -> bool:
-    """BART lists samples along axis 1 and spokes along axis 2, with no zero to mark a gap."""
-    return bool(kspace.all())

@@ -49,5 +49,5 @@ def write(path: Path, unfolding: Unfolding, dtype: Any, slabs: Slabs) -> None:
         image.set_sform(image.affine, geometry["codes"][1])
         image.header.set_zooms(geometry["zooms"])
         image.header.set_xyzt_units(*geometry["units"])
-    with atomic_path(path) as temporary, nibabel.openers.Opener(temporary, "wb") as file:
+    with atomic_path(path) as temporary, nibabel.openers.Opener(str(temporary), "wb") as file:
         image.to_stream(file)

@@ -1,0 +1,142 @@
+"""A file's table as the frame that `mixnorm.complete` takes, and the results in its terms."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mixnorm.core.arrays import Array
+from mixnorm.io.cells import Indices, as_text, to_numpy, whole_array
+from mixnorm.io.filling import Donors, distinct_names
+from mixnorm.io.numerals import MISSING_WORDS, Kind, is_among
+from mixnorm.io.observed import Observed
+from mixnorm.io.options import ReadOptions
+from mixnorm.io.table import Table
+from mixnorm.reports.columns import Column
+
+if TYPE_CHECKING:
+    from mixnorm.tables.completion import Completion
+
+_ALSO_LEVELS = ("na", "none")  # Namibia, sodium; no garage
+
+
+class Tabular:
+    """The modelled numbers, beside the columns of labels that may help to predict them.
+
+    Columns have the file's names and rows its line numbers, so that notes speak in those.
+    """
+
+    def __init__(
+        self, observed: Observed, reading: ReadOptions, time: str | None, group: str | None
+    ) -> None:
+        self.observed, self.warnings = observed, list[str]()
+        table = observed.table if observed.layout == "wide" else None
+        self._texts: dict[int, Any] = {}
+        if table is None:
+            names = distinct_names(list(map(str, observed.labels(1).to_pylist())))
+            self._names, self._numeric = dict(enumerate(names)), names
+            index = pd.Index(observed.labels(0).to_pylist(), name="row")
+            self.frame = pd.DataFrame(observed.dense(), index, names, copy=False)
+            self.time = self.group = None
+            return
+        names = distinct_names([str(table.label(j)) for j in range(len(table.names))])
+        roles = [_one_column(table, *given) for given in (("--time", time), ("--group", group))]
+        self.time, self.group = (None if j is None else names[j] for j in roles)
+        others = {j for why in ("text", "id", "time") for j in observed.passed.get(why, ())}
+        others = (others | {j for j in roles if j is not None}) - set(observed.source_columns)
+        self._names = {j: names[j] for j in sorted({*observed.source_columns, *others})}
+        self._numeric = [names[j] for j in observed.source_columns]
+        lines = np.arange(1, observed.shape[0] + 1)
+        if table.sheet is not None and table.rows is not None:
+            lines = table.sheet.line_numbers(table.rows)
+        index = pd.Index(lines, name="line" if table.sheet and table.sheet.dialect else "row")
+        labels = {names[j]: self._labels(table, j, reading) for j in sorted(others)}
+        numbers = pd.DataFrame(observed.dense(), index, self._numeric, copy=False)
+        self.frame = pd.concat([numbers, pd.DataFrame(labels, index)], axis=1)
+        self.frame = self.frame[list(self._names.values())]
+
+    @property
+    def has_open_labels(self) -> bool:
+        return any(cells.null_count for cells in self._texts.values())
+
+    def numbers(self, frame: pd.DataFrame) -> Array:
+        """The modelled columns of a frame like ours."""
+        return np.array(frame[self._numeric].to_numpy(float, na_value=np.nan))
+
+    def donors(self, frame: pd.DataFrame) -> Donors:
+        """For each filled category a row that has it, so that it is written as the file has it."""
+        found: dict[int, Indices] = {}
+        for column, cells in self._texts.items():
+            if cells.null_count:
+                levels = pa.array(frame[self._names[column]], pa.string(), from_pandas=True)
+                donor = to_numpy(pc.fill_null(pc.index_in(levels, cells, skip_nulls=True), -1))
+                is_filled = to_numpy(cells.is_null()) & (donor >= 0)
+                found[column] = np.where(is_filled, donor, np.arange(donor.size))
+        return found
+
+    def columns(self, done: Completion) -> Iterator[Column]:
+        """Those that were modelled."""
+        numbers, place = self.numbers(done.frame), {n: k for k, n in enumerate(self._numeric)}
+        facts, holes = done.summary.to_dict("index"), np.isnan(self.observed.dense())
+        for j, name in self._names.items():
+            fact, levels = facts[name], list[str]()
+            if name in place:
+                values, is_hole = numbers[:, place[name]], holes[:, place[name]]
+            elif fact["kind"] in ("category", "binary"):
+                levels = done.frame[name].value_counts().index.tolist()
+                codes = pd.Categorical(done.frame[name], levels).codes
+                values, is_hole = np.where(codes < 0, np.nan, codes), self.frame[name].isna()
+            else:
+                continue
+            fills = values[is_hole & ~np.isnan(values)]
+            yield Column(
+                *(name, j + 1, fact["kind"], fact["transform"], int(is_hole.sum()), fills.size),
+                *(float(fact[key]) for key in ("holdout_error", "baseline_error", "coverage")),
+                *(values[~is_hole], fills, list(map(str, levels))),
+            )
+
+    def _labels(self, table: Table, column: int, reading: ReadOptions) -> Any:
+        """Dates and numbers as such, so that they can order the rows; and else text."""
+        cells = whole_array(table.body.column(column))
+        if pa.types.is_temporal(cells.type) and not pa.types.is_time(cells.type):
+            return cells.to_pandas(date_as_object=False).array
+        if column in self.observed.passed.get("text", ()):
+            self._texts[column] = self._levels(table, column, reading)
+            return self._texts[column].to_pandas().array
+        values, kinds = table.numerals.parse(cells)
+        is_time = self._names[column] == self.time or column in self.observed.passed.get("time", ())
+        if (kinds == Kind.NUMBER).all() and (is_time or np.unique(values).size == values.size):
+            return values
+        return as_text(cells).to_pandas().array
+
+    def _levels(self, table: Table, column: int, reading: ReadOptions) -> pa.Array:
+        """A column of text with nulls in its holes. `NA` is one only where numbers have it too."""
+        cells = pc.utf8_trim_whitespace(whole_array(as_text(table.body.column(column))))
+        words = ["", *(word for word in MISSING_WORDS if word not in _ALSO_LEVELS)]
+        words += [code for j, code in table.own_codes(reading.missing) if j == column]
+        is_hole = is_among(cells, [*words, *reading.shared_codes])
+        for word in _ALSO_LEVELS:
+            if not (found := is_among(cells, [word]) & ~is_hole).any():
+                continue
+            numeric = (table.body.column(j) for j in self.observed.source_columns)
+            if any(is_among(as_text(other), [word]).any() for other in numeric):
+                is_hole |= found
+            else:
+                name, text = self._names[column], table.text(int(found.argmax()), column)
+                self.warnings.append(
+                    f"{text!r} in column {name!r} was read as a level. If it marks a hole, say "
+                    f"--missing {name}={text}"
+                )
+        return pc.if_else(is_hole, None, cells)
+
+
+def _one_column(table: Table, option: str, wanted: str | None) -> int | None:
+    found = table.find_columns(option, [wanted] if wanted else [])
+    if len(found) > 1:
+        raise ValueError(f"{option} names one column, and {wanted!r} is {len(found)}")
+    return found[0] if found else None
