@@ -72,7 +72,7 @@ def with_full_rank(members):
 
 def test_a_true_packing_passes_and_its_distances_match_scipy():
     members, distances = checked(lambda members: members)
-    assert judge_packing(members, distances)[0].verdict is Verdict.HOLDS_AS_CORRECTED
+    assert judge_packing(members, distances)[0].as_printed is Verdict.HOLDS
     points = np.random.default_rng(0).standard_normal((300, 2, 2))
     found = pd.DataFrame(count_distances({"members": points, "gamma": 1, "alpha": 1}, case=""))
     expected = np.sort(pdist(points.reshape(300, -1), "sqeuclidean"))
@@ -94,4 +94,4 @@ def test_the_verdict_notices_a_broken_packing(change, broken):
     tables = checked(change)
     held = properties(*tables).all()
     assert set(held.index[~held]) == broken
-    assert judge_packing(*tables)[0].verdict is Verdict.FAILS_AS_CORRECTED
+    assert judge_packing(*tables)[0].as_printed is Verdict.FAILS

@@ -1,13 +1,20 @@
 """What the studies share: seeds, instances, slopes, tables, the ledger and notebooks."""
 
+import sys
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
 from mixnorm.studies import instances
 from mixnorm.studies.comparison import models
-from mixnorm.studies.ledger import Claim, Paper, Verdict, as_markdown, collect
+from mixnorm.studies.figures import headline, new_figure, save_figure
+from mixnorm.studies.ledger import Outcome, Paper, Verdict, collect, judge
 from mixnorm.studies.notebooks import execute
+from mixnorm.studies.own_estimators import own_estimates
+from mixnorm.studies.report.claims_page import as_markdown
 from mixnorm.studies.seeds import Seeds
 from mixnorm.studies.slopes import fit_slope
 from mixnorm.studies.sources import source_files
@@ -58,26 +65,68 @@ def test_a_slope_that_does_not_exist_is_refused(x, y):
         fit_slope(x, y)
 
 
-def test_the_ledger_orders_papers_and_keeps_formulas_inside_their_cells(tmp_path):
-    claims = [
-        Claim(Paper.CHEN, "Theorem 2", Verdict.NOT_CHECKABLE, "unknown\nconstant", "None"),
-        Claim(Paper.LEE, "Lemma 3.2", Verdict.of(False), "|x| <b> 2*3*4", "1", "some_figure"),
-    ]
-    write_table(claims, tmp_path / "claims.csv")
-    *_, first, second = as_markdown(collect(read_table(tmp_path / "claims.csv"))).splitlines()
-    assert first.endswith(
-        r"| Lemma 3.2 | fails as printed | \|x\| \<b> 2\*3\*4 | 1 "
-        r"| [some\_figure](../figures/some_figure.png) |"
+def unchecked(name, paper=Paper.LEE):
+    return judge(
+        paper, name, "None", printed=Outcome(Verdict.NOT_CHECKABLE, "no\nway"), controls={}
     )
-    assert second == "| Chen, Banerjee | Theorem 2 | not checkable | unknown constant | None |  |"
+
+
+def test_the_page_orders_papers_and_keeps_formulas_inside_their_cells(tmp_path):
+    wrong = judge(
+        Paper.LEE,
+        "Lemma 3.2",
+        "|x| <b> 2*3*4",
+        printed=Outcome(Verdict.FAILS, "off by 9"),
+        controls={"zero": Outcome(Verdict.FAILS, "off by 2")},
+        correction="Halved,",
+        corrected=Outcome(Verdict.HOLDS, "exact"),
+        figure="some_figure",
+    )
+    claims = [unchecked("Theorem 2", Paper.CHEN), wrong]
+    write_table(claims, tmp_path / "claims.csv")
+    page = as_markdown(collect(read_table(tmp_path / "claims.csv")))
+    assert [line for line in page.splitlines() if "Lemma 3.2" in line or "Theorem 2" in line] == [
+        r"| [Lemma 3.2](../figures/some_figure.png) | \|x\| \<b> 2\*3\*4 | **fails**: off by 9 "
+        "| Halved, **holds**: exact | zero: **fails** |",
+        "| Theorem 2 | None | **not checkable**: no way |  |  |",
+    ]
+    assert "2 claims **as printed**, fails: 1; not checkable: 1. Of the 1 " in page
     with pytest.raises(ValueError, match=r"two rows for Theorem 2"):
         collect(pd.DataFrame([*claims, claims[0]]))
 
 
 def test_a_row_from_another_group_joins_its_section():
-    names = ["Lemma 6.5", "(40)", "Lemma 7.2", "Lemma C.1", "Appendix E", "Lemma 7.1"]
-    rows = pd.DataFrame([Claim(Paper.LEE, name, Verdict.HOLDS, "", "") for name in names])
-    assert list(collect(rows)["claim"]) == [*names[:2], "Lemma 7.1", *names[2:5]]
+    names = ["Lemma 6.5", "(40)", "Lemma 7.2", "Lemma C.1", "Appendix E", "Lemma 7.1", "Abstract"]
+    ordered = collect(pd.DataFrame(map(unchecked, names)))["claim"]
+    assert list(ordered) == ["Abstract", *names[:2], "Lemma 7.1", *names[2:5]]
+
+
+def test_a_png_keeps_its_headline_and_a_pdf_is_the_same_whatever_it_was(tmp_path):
+    for name in ("first", "second"):
+        figure, (ax,) = new_figure()
+        ax.plot([0, 1])
+        headline(figure, f"The {name}\nfinding", f"The {name} caption.")
+        save_figure(figure, tmp_path / f"{name}.pdf")
+        save_figure(figure, tmp_path / f"{name}.png")
+    assert (tmp_path / "first.pdf").read_bytes() == (tmp_path / "second.pdf").read_bytes()
+    with Image.open(tmp_path / "first.png") as first, Image.open(tmp_path / "second.png") as second:
+        assert first.info["Title"] == "The first finding"
+        assert first.tobytes() != second.tobytes()
+
+
+@pytest.mark.parametrize(
+    ("result", "message"),
+    [
+        (None, "returned NoneType"),
+        (np.ones((3, 2)), r"shape \(3, 2\)"),
+        (np.full((2, 3), np.nan), "NaN"),
+    ],
+)
+def test_an_estimator_that_returns_no_usable_matrix_is_named(monkeypatch, result, message):
+    monkeypatch.setitem(sys.modules, "mine", SimpleNamespace(estimate=lambda data: result))
+    data = instances.draw_sketch(np.ones((2, 3)), 2, 20, np.random.default_rng(0))
+    with pytest.raises(ValueError, match=f"mine:estimate.*{message}"):
+        list(own_estimates(["mine:estimate"], data))
 
 
 def test_a_step_depends_on_what_a_lazy_public_name_loads():

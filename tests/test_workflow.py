@@ -12,8 +12,9 @@ from pathlib import Path
 
 import pytest
 import yaml
+from snakemake.cli import parse_config
 
-from mixnorm.studies.settings import ConfigError, load_settings
+from mixnorm.studies.settings import ConfigError, estimator_files, load_settings
 
 ROOT = Path(__file__).parents[1]
 TINY = {"alpha": 2.0, "cases": {"wide": {"d1": 3, "d2": 20, "rank": 2, "free_rows": 2}}}
@@ -63,10 +64,9 @@ def edited(path):
 def resumed(tmp_path_factory):
     """A checkout whose run was interrupted after its first table, and the second run's output."""
     checkout = tmp_path_factory.mktemp("checkout")
-    for folder in ("src", "workflow", "profiles"):
+    for folder in ("src", "workflow", "profiles", "docs"):
         shutil.copytree(ROOT / folder, checkout / folder)
-    for name in ("Snakefile", "environment.yml"):
-        shutil.copy(ROOT / name, checkout)
+    shutil.copy(ROOT / "Snakefile", checkout)
     (checkout / "workflow/config/packing.yaml").write_text(yaml.safe_dump({"quick": TINY}))
     with start(checkout) as process:
         next(line for line in process.stdout if "(Rule: rows_packing" in line)
@@ -92,12 +92,16 @@ def test_a_rerun_does_nothing(checkout):
 
 def test_the_result_folder_holds_its_config(checkout):
     saved = yaml.safe_load((checkout / "results/quick/figures/data/config.yaml").read_text())
-    assert saved == {"size": "quick", "seed": 0, "packing": TINY}
+    assert saved == {"size": "quick", "seed": 0, "estimators": [], "packing": TINY}
 
 
 def test_editing_a_plot_redraws_without_recomputing(checkout):
     with edited(checkout / "src/mixnorm/studies/packing/plots.py"):
-        assert rules_in(snakemake(checkout, "-n")) == {"figure_packing", "notebook_packing"}
+        assert rules_in(snakemake(checkout, "-n")) == {
+            "figure_packing",
+            "notebook_packing",
+            "report",
+        }
 
 
 def test_editing_the_library_reruns_only_its_users(checkout):
@@ -128,7 +132,7 @@ def test_published_tables_redraw_the_published_figures(checkout):
     for name in ("packing.png", "packing.pdf"):
         published = (checkout / "tree/figures" / name).read_bytes()
         assert (checkout / "results/redrawn" / name).read_bytes() == published
-    assert "| Lemma 7.1 | holds as corrected |" in (checkout / "tree/docs/claims.md").read_text()
+    assert "| **holds**: the closest of" in (checkout / "tree/docs/claims.md").read_text()
     notebook = (checkout / "tree/notebooks/packing.ipynb").read_text()
     code = [cell for cell in json.loads(notebook)["cells"] if cell["cell_type"] == "code"]
     assert all(cell["outputs"] for cell in code)
@@ -159,6 +163,7 @@ def test_every_group_has_a_valid_config_and_a_rules_file(size):
         ({"sede": 1}, "'sede' was unexpected"),
         ({"seed": -1}, "key seed"),
         ({"only": "pakcing"}, "no group is called 'pakcing'"),
+        ({"completion": {"read": {"header": "perhaps"}}}, "key read.header"),
         ({"packing": {"alpha": 0}}, r"packing.yaml \(quick\), key alpha"),
         ({"packing": {"alpha": float("nan")}}, "key alpha"),
         ({"packing": {"cases": {"wide": {"d1": 5.0}}}}, "key cases.wide.d1.*integer"),
@@ -167,6 +172,43 @@ def test_every_group_has_a_valid_config_and_a_rules_file(size):
 def test_a_bad_config_is_refused_by_name(changes, message):
     with pytest.raises(ConfigError, match=message):
         settings_with(**changes)
+
+
+@pytest.mark.parametrize(
+    ("typed", "expected"),
+    [
+        ("{read: {header: false}}", {"read": {"header": False}}),
+        (
+            "{read: {columns: ['007', 1e3], sheet: '01'}}",
+            {"read": {"columns": ["007", "1e3"], "sheet": "01"}},
+        ),
+        ("{matrix: null, read: {sheet: ~}}", {"matrix": None, "read": {"sheet": None}}),
+        ("{read: {missing: [null, -999.0, no]}}", {"read": {"missing": ["null", "-999.0", "no"]}}),
+        (
+            "{matrix: 2024, trials: 3, hidden: [1e-1]}",
+            {"matrix": "2024", "trials": 3, "hidden": [0.1]},
+        ),
+    ],
+)
+def test_nested_values_on_the_command_line_get_the_types_of_their_settings(typed, expected):
+    _, groups = settings_with(**parse_config([f"completion={typed}"]))
+    assert repr({key: groups["completion"][key] for key in expected}) == repr(expected)
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("nuclear", "no colon"),
+        ("no_such_module:fit", "No module named"),
+        ("json:fit", "no attribute"),
+        ("json:__name__", "not a callable"),
+        ("shutil:copy", "missing a required argument"),
+    ],
+)
+def test_an_estimator_that_cannot_be_called_is_refused_by_name(monkeypatch, name, cause):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    with pytest.raises(ConfigError, match=f"{name}.*{cause}"):
+        estimator_files([name])
 
 
 def test_notebooks_hold_no_path_or_address(checkout):

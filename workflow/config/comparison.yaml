@@ -1,21 +1,21 @@
 # The mixed norm against its rivals. `phase` is noiseless; `models` is section 1.3 of the paper.
 quick:
-  phase: { side: 20, ranks: [1, 2, 3, 4], per_column: [3, 6, 9, 12, 15], trials: 2 }
+  phase: { side: 20, ranks: [1, 2, 4], per_column: [3, 6, 10, 15], trials: 2 }
   models:
     common:
-      { shape: [24, 48], rank: 3, per_column: 12, snr_db: 30, radius_fractions: [1, 0.8], trials: 2 }
+      { shape: [24, 48], rank: 3, per_column: 12, snr_db: 30, radius_fractions: [1, 0.8], trials: 3 }
     sweeps:
-      noise: { levels: [0.03, 0.3, 1] }
-      measurements: { levels: [4, 6, 12] }
-      tail: { levels: [0.01, 0.1, 0.5] }
-      condition: { levels: [1, 10, 100] }
-      hidden_column: { levels: [0.01, 0.1, 1] }
-      spikiness: { levels: [1, 2, 3] }
+      noise: { levels: [0.03, 1] }
+      measurements: { levels: [4, 12] }
+      tail: { levels: [0.01, 0.5] }
+      condition: { levels: [1, 100] }
+      hidden_column: { levels: [0.01, 1] }
+      spikiness: { levels: [1, 3] }
 full:
   phase:
     side: 30
     ranks: [1, 2, 3, 4, 5, 6]
-    per_column: [2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24]
+    per_column: [3, 6, 9, 12, 15, 18, 21, 24]
     trials: 4
   models:
     common:

@@ -1,30 +1,29 @@
-# The first paper's claims. A sweep varies one key of `base`; matrices are side x side, and every
-# model takes per_column * side measurements. snr is alpha^2 over the noise variance, not in dB.
-# The error's base points keep it well below alpha^2 per column, where the constraint alone would
-# explain it, and the noise high enough for the constraint to matter. The geometry's ranks span
-# all values that differ, from 1 to the side.
+# The first paper's claims.
+# rates: n is each of `fractions` of the entries, on a tall, a square and a wide matrix of about
+# side x side entries. `sides` are run with n = per_column * side, and the other `noises` and `ranks`
+# at the largest fraction. Noise is in units of alpha. Three trials meet each of its laws once.
+# geometry: each sweep varies one key of `base`, on side x side matrices.
 quick:
   rates:
-    trials: 5
+    trials: 3
     models:
       sketch: &quick_local
-        base: { side: 24, rank: 1, per_column: 32, snr: 0.5 }
-        sweeps:
-          per_column: [16, 32, 64]
-          rank: [1, 2, 4]
-          side: [16, 24, 36]
-          snr: [0.25, 0.5, 1, 4]
-          spikiness: [1, 1.5, 2, 3]
+        side: 48
+        rank: 1
+        noise: 0.5
+        fractions: [0.2, 0.5]
+        sides: [32, 64]
+        per_column: 12
+        noises: [0.2, 1]
+        ranks: [2]
       entries: *quick_local
-      dense: *quick_local
+      dense: { <<: *quick_local, side: 40, sides: [24, 48] }
   geometry:
     trials: 3
     draws: 3
     base: { side: 10, rank: 1, per_column: 32 }
-    sweeps:
-      per_column: [16, 64, 256]
-      rank: [1, 2, 4, 10]
-      side: [6, 10, 16]
+    sweeps: { per_column: [16, 64, 256], rank: [1, 2, 4, 10] }
+    sides: { sketch: [8, 12, 16], entries: [8, 16, 32], dense: [8, 12, 16] }
   embedding: { length: 256, dimensions: [4, 16, 64], trials: 3 }
   sandwich:
     d1: 12
@@ -52,33 +51,33 @@ quick:
   identities: { matrices: 12, programs: 1 }
 full:
   rates:
-    trials: 12
+    trials: 6
     models:
       sketch: &full_local
-        base: { side: 48, rank: 2, per_column: 64, snr: 0.5 }
-        sweeps:
-          per_column: [16, 32, 64, 128, 256]
-          rank: [1, 2, 4, 8]
-          side: [24, 32, 48, 64, 96]
-          snr: [0.125, 0.25, 0.5, 1, 4, 16]
-          spikiness: [1, 1.5, 2, 3, 4]
+        side: 96
+        rank: 2
+        noise: 0.5
+        fractions: [0.18, 0.3, 0.5]
+        sides: [80, 160, 320]
+        per_column: 18
+        noises: [0.2, 0.7, 1.5]
+        ranks: [1, 4]
       entries: *full_local
       dense: # smaller, since A has side^2 entries for every measurement
-        base: { side: 24, rank: 1, per_column: 32, snr: 0.5 }
-        sweeps:
-          per_column: [8, 16, 32, 64, 128]
-          rank: [1, 2, 3, 4]
-          side: [12, 16, 24, 32, 40]
-          snr: [0.125, 0.25, 0.5, 1, 4, 16]
-          spikiness: [1, 1.5, 2, 3, 4]
+        side: 56
+        rank: 1
+        noise: 0.5
+        fractions: [0.15, 0.27, 0.5]
+        sides: [48, 88, 160]
+        per_column: 7
+        noises: [0.2, 0.7, 1.5]
+        ranks: [2]
   geometry:
     trials: 6
-    draws: 8
+    draws: 6
     base: { side: 16, rank: 2, per_column: 64 }
-    sweeps:
-      per_column: [16, 64, 256, 1024]
-      rank: [1, 2, 4, 8, 16]
-      side: [8, 12, 16, 24, 32]
+    sweeps: { per_column: [16, 64, 256, 1024], rank: [1, 2, 4, 8, 16] }
+    sides: { sketch: [16, 24, 32, 48], entries: [16, 32, 64], dense: [12, 16, 24, 32] }
   embedding: { length: 1024, dimensions: [8, 16, 32, 64, 128], trials: 5 }
   sandwich:
     d1: 20

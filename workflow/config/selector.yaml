@@ -1,32 +1,66 @@
 # Chen and Banerjee. Every truth has Frobenius norm 1, so noise 0.1 is 20 dB.
+# The keys of `rate` are those of `rates` in guarantees.yaml. Three trials meet each law of the design
+# and of the noise once, and nine meet every pair.
 quick:
   identities: { shape: [4, 6], trials: 6 }
-  geometry: { shape: [20, 30], ranks: [1, 2, 4], conditions: [1, 2], draws: 100 }
-  bound: { shape: [8, 10], rank: 2, counts: [70, 120, 320, 1280], noise: 0.1, trials: 2 }
-  curvature: { shape: [8, 10], rank: 1, counts: [1000, 4000, 16000], trials: 6 }
-  noise: { shape: [10, 15], counts: [50, 200, 800], noises: [0.1, 1, 10], trials: 4 }
+  geometry: { shape: [20, 30], ranks: [1, 2], conditions: [1, 1.5], draws: 60 }
+  bound: { shape: [8, 10], rank: 2, counts: [70, 120, 640], noise: 0.1, trials: 3 }
+  curvature: { shape: [8, 10], rank: 1, counts: [1000, 4000, 16000], trials: 4 }
+  noise: { side: 12, counts: [50, 200, 800], sides: [6, 12, 24], trials: 9 }
   rate:
-    cases: [[12, 16, 2], [10, 10, 1], [10, 30, 1], [20, 24, 3]] # d, p, rank
-    oversampling: [8, 16, 32, 64] # n / (r (d + p))
-    noises: [0.1, 0.01, 0.03, 0.3] # the first is used wherever noise is not varied
-    trials: 4
-  spectra: { side: 20, count: 280, noise: 0.1, trials: 3 }
+    trials: 3
+    norms:
+      nuclear:
+        side: 32
+        rank: 1
+        noise: 0.05
+        fractions: [0.3, 0.5]
+        sides: [20, 40]
+        per_column: 10
+        noises: [0.01, 0.1]
+        ranks: []
+      k-support:
+        side: 36
+        rank: 2
+        noise: 0.03
+        fractions: [0.4, 0.5]
+        sides: [32, 40]
+        per_column: 16
+        noises: [0.01, 0.05]
+        ranks: []
+  spectra: { side: 20, count: 280, noise: 0.1, trials: 2 }
   transition:
     ranks: { 30x30: [3, 6, 15] }
     offsets: [-0.06, -0.04, -0.02, 0, 0.02, 0.04, 0.06] # from the predicted n / (d p)
     trials: 4
 full:
   identities: { shape: [5, 7], trials: 40 }
-  geometry: { shape: [20, 30], ranks: [1, 2, 4, 8], conditions: [1, 2, 5], draws: 400 }
+  geometry: { shape: [40, 60], ranks: [1, 2, 4], conditions: [1, 1.5, 5], draws: 100 }
   bound: { shape: [10, 12], rank: 2, counts: [100, 180, 480, 1920, 7680], noise: 0.1, trials: 6 }
-  curvature: { shape: [10, 12], rank: 1, counts: [1000, 2000, 4000, 8000, 16000, 32000], trials: 15 }
-  noise: { shape: [20, 30], counts: [50, 200, 800, 3200], noises: [0.1, 1, 10], trials: 10 }
+  curvature: { shape: [10, 12], rank: 1, counts: [1000, 2000, 4000, 8000, 16000, 32000], trials: 8 }
+  noise: { side: 24, counts: [50, 200, 800, 3200], sides: [8, 16, 32, 64], trials: 18 }
   rate:
-    cases: [[16, 20, 2], [10, 10, 1], [10, 40, 1], [20, 20, 4], [30, 30, 3]]
-    oversampling: [8, 16, 32, 64]
-    noises: [0.1, 0.003, 0.01, 0.03, 0.3]
-    trials: 15
-  spectra: { side: 20, count: 280, noise: 0.1, trials: 15 }
+    trials: 9
+    norms:
+      nuclear:
+        side: 48
+        rank: 1
+        noise: 0.05
+        fractions: [0.2, 0.3, 0.5]
+        sides: [24, 40, 64]
+        per_column: 10
+        noises: [0.003, 0.02, 0.1]
+        ranks: [2]
+      k-support:
+        side: 52
+        rank: 2
+        noise: 0.05
+        fractions: [0.33, 0.5]
+        sides: [36, 64]
+        per_column: 18
+        noises: [0.005, 0.1]
+        ranks: []
+  spectra: { side: 20, count: 280, noise: 0.1, trials: 8 }
   transition:
     ranks: { 30x30: [1, 3, 6, 9, 15], 20x40: [1, 2, 4, 5, 10] }
     offsets: [-0.06, -0.04, -0.02, 0, 0.02, 0.04, 0.06]

@@ -6,7 +6,8 @@
 # norm, the nuclear norm, and AltGDmin, which fits a matrix of fixed rank and is not convex.
 #
 # Each is given its settings from the truth, so the comparison is about the models and not about
-# tuning. In practice the truth is unknown, and `mixnorm.recover` uses held-out measurements.
+# tuning. In practice the truth is unknown: `mixnorm.recover` runs beside them on the data alone,
+# as does any estimator that the config names.
 #
 # ## Exact recovery without noise
 

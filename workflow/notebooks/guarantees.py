@@ -15,19 +15,18 @@ from mixnorm.studies.reading import figure, table
 
 pd.set_option("display.max_colwidth", None)
 claims = table("claims")
-ledger = claims[claims["paper"] == Paper.LEE].set_index("claim")[
-    ["verdict", "measured", "predicted"]
-]
-ledger.reset_index().groupby("verdict")["claim"].agg("; ".join).to_frame()
+ledger = claims[claims["paper"] == Paper.LEE].fillna("")
+ledger.groupby("as_printed")["claim"].agg("; ".join).to_frame()
 
 # %% [markdown]
 # ## The upper bounds
 #
 # All three say that the squared error is at most a constant times $\sqrt{rD/n}$, times the noise
 # level once the noise leads. The constant is unknown, so a check can only ask whether error over
-# rate stays bounded. That is a statement about the worst matrix in the ball. A matrix of exact rank
-# $r$ is an easy one, so each sweep also uses a hard one: a sign matrix whose energy is spread over
-# as many directions as the noise can hide. The verdict rests on the slopes of the hard ones.
+# rate stays bounded. That is a statement about the worst matrix in the ball, so each design
+# recovers several: of exact rank, with uneven columns, with a tail, and faint ones of higher rank.
+# There are far fewer measurements than entries, so least squares cannot keep up with the rate. No
+# matrix shrinks with $n$, so neither can the zero estimate.
 
 # %%
 figure("rate_sketch")
@@ -35,14 +34,8 @@ figure("rate_sketch")
 # %%
 figure("rate_entries")
 
-# %% [markdown]
-# Dense measurements see every entry alike, so for them the spikiness should not matter.
-
 # %%
 figure("rate_dense")
-
-# %%
-table("rate_slopes").set_index(["model", "sweep", "truth"]).sort_index().round(2)
 
 # %% [markdown]
 # ## The two quantities behind them
@@ -73,6 +66,7 @@ figure("sandwich")
 #
 # The theorem's bound grows with the square root of the number of columns. The risk of least squares
 # on each column, $\sigma^2 d_1 / (L - d_1 - 1)$, does not grow at all. The two must cross.
+# This needs the factor $\sqrt{d_2}$ that Theorem 1.2 puts on each measurement.
 
 # %%
 figure("counterexample")
@@ -88,24 +82,26 @@ figure("counterexample")
 figure("fano")
 
 # %% [markdown]
+# ## Constants that cannot be absolute
+#
+# Covering numbers and minimax risks cannot be simulated. But on some families both sides of a claim
+# have closed forms, at any size, and the least constant that would make it true can be read off.
+
+# %%
+figure("forced_constants")
+
+# %% [markdown]
 # ## Statements with known constants, and their errata
 #
 # Inequalities between norms are run on random matrices and on those that make them tight. Programs
-# are compared with an interior-point solver. Crosses mark formulas as printed where they have an
-# erratum.
+# are compared with an interior-point solver. Each also has a control: a wrong constant, formula or
+# estimator, which the same comparisons must reject.
 
 # %%
 figure("identities")
 
 # %% [markdown]
-# Each ratio below would be 1 if the printed formula were right.
-
-# %%
-printed = table("identities").query("relation == 'printed'").eval("ratio = left / right")
-printed.groupby(["claim", "statement"])["ratio"].agg(["min", "max"]).map("{:.3g}".format)
-
-# %% [markdown]
 # ## The whole ledger for this paper
 
 # %%
-ledger.reset_index()
+ledger[["claim", "as_printed", "printed_evidence", "as_corrected", "control", "control_result"]]

@@ -62,13 +62,23 @@ figure("selector_bound")
 # ## The rate
 #
 # For the nuclear norm the chain ends in an error of order $\sqrt{r(d + p)/n}$ times the noise.
-# The table gives the constant in front, for each size.
+# It is checked with at most half as many measurements as entries, where least squares fails, and
+# for three laws of the design and of the noise. The k-support norm is promised the same rate.
 
 # %%
 figure("selector_rate")
 
 # %%
-summaries.rate_constants(table("selector_rate")).round(2).to_frame("constant")
+figure("support_rate")
+
+# %% [markdown]
+# ## The two cited theorems
+#
+# Both involve Talagrand's functional, which can be computed only for very simple sets. One of them,
+# a single function, shows that Theorem 5 needs a limit on $\beta$. Theorem 4 keeps within it.
+
+# %%
+figure("selector_constants")
 
 # %% [markdown]
 # ## Which norm?
@@ -82,7 +92,7 @@ figure("selector_spectra")
 
 # %%
 errors = table("selector_spectra")
-errors.pivot_table("error", "spectrum", "norm", aggfunc="median", sort=False).round(3)
+errors.pivot_table("error", "spectrum", "method", aggfunc="median", sort=False).round(3)
 
 # %% [markdown]
 # ## Exact recovery

@@ -4,11 +4,13 @@ import json
 from pathlib import Path
 from types import SimpleNamespace
 
-from mixnorm.studies.settings import ConfigError, load_settings
+from mixnorm.studies.report.provenance import provenance
+from mixnorm.studies.settings import ConfigError, estimator_files, load_settings
 from mixnorm.studies.sources import source_files
 
 try:
     RUN, GROUPS = load_settings(config, Path(workflow.basedir, "workflow"))
+    ESTIMATOR_FILES = estimator_files(RUN["estimators"])
 except ConfigError as error:
     raise WorkflowError(str(error)) from None
 
@@ -44,12 +46,14 @@ def add_rule(
     threads=1,
     small=False,
     local=False,
+    compares=False,
 ):
     """Declare a step, which calls `function` ("module:name") through mixnorm.studies.step.
 
     Each item of `inputs`, a path or a list of paths, becomes one positional argument. `split` maps
     each wildcard to a list of values, or to a dict from values to their own further settings.
-    `after` names files that must exist first but are not arguments.
+    `after` names files that must exist first but are not arguments. A step that `compares` methods
+    also gets `estimators`, the names of the reader's own.
 
     On a cluster, `local` jobs are not submitted, and `small` ones share an allocation. Only other
     small jobs may need a small job's output: the allocation would otherwise wait for itself.
@@ -57,6 +61,9 @@ def add_rule(
     if name in DECLARED:
         raise WorkflowError(f"Two rules are called {name}. All groups share one set of names.")
     split = split or {}
+    if compares:
+        settings = {"estimators": RUN["estimators"], **(settings or {})}
+        after = [*after, *ESTIMATOR_FILES]
     step_module = f"mixnorm.studies.{function.partition(':')[0]}"
 
     def describe_call(wildcards):
@@ -102,7 +109,7 @@ def job_pattern(name, split):
 
 
 def everything():
-    return [CONFIG_COPY, *flatten(list(TARGETS.values())), *LEDGER]
+    return [CONFIG_COPY, *flatten(list(TARGETS.values())), *LEDGER, *REPORT]
 
 
 def files_to_publish(wildcards):

@@ -5,9 +5,10 @@ completion = Group("completion")
 completion.table(
     "completion",
     "trials:bundled_trials",
-    settings={"trials": completion.settings["trials"]},
-    split={"table": completion.settings["tables"], "hidden": completion.settings["hidden"]},
-    minutes=10,
+    settings={key: completion.settings[key] for key in ("hidden", "trials")},
+    split={"table": completion.settings["tables"]},
+    compares=True,
+    minutes=20,
 )
 completion.figure("completion", "plots:draw_completion", tables=["completion"])
 completion.notebook("completion")
@@ -18,6 +19,7 @@ if own_matrix := completion.settings["matrix"]:
         "trials:own_trials",
         settings={key: completion.settings[key] for key in ("matrix", "read", "trials")},
         split={"hidden": completion.settings["hidden"]},
+        compares=True,
         after=[own_matrix],
         minutes=60,
         mem_mb=4000,

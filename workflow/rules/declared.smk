@@ -24,7 +24,5 @@ for declared_name, declared in DECLARED.items():
         localrule: declared.local
         message:
             declared.pattern.replace("{", "{wildcards.")
-        conda:
-            "../../environment.yml"
         shell:
             "python -m mixnorm.studies.step {params.call:q} {output:q} > {log:q} 2>&1"

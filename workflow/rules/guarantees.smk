@@ -14,9 +14,14 @@ guarantee_tables = {  # in the order that `judge_paper` takes them
 }
 for study, (study_step, study_split) in guarantee_tables.items():
     guarantees.table(
-        study, study_step, settings=guarantees.settings[study], split=study_split, minutes=10
+        study,
+        study_step,
+        settings=guarantees.settings[study],
+        split=study_split,
+        minutes=15,
+        mem_mb=2000,
     )
-guarantees.table("rate_slopes", "rates.verdicts:tabulate_slopes", inputs=[table_path("rates")])
+guarantees.table("forced_constants", "constants:forced_constants")
 
 for rate_model in each_model["model"]:
     guarantees.figure(f"rate_{rate_model}", f"rates.plots:draw_{rate_model}_rates", ["rates"])
@@ -26,6 +31,7 @@ guarantees.figure("fano", "minimax.plots:draw_fano", ["testing"])
 guarantees.figure("theta", "geometry.plots:draw_theta", ["geometry"])
 guarantees.figure("gamma", "geometry.plots:draw_gamma", ["geometry"])
 guarantees.figure("identities", "identities.plots:draw_identities", ["identities"])
+guarantees.figure("forced_constants", "constants_plot:draw", ["forced_constants"])
 
-guarantees.claims("guarantees", "claims:judge_paper", list(guarantee_tables))
+guarantees.claims("guarantees", "claims:judge_paper", [*guarantee_tables, "forced_constants"])
 guarantees.notebook("guarantees", also=["claims"])

@@ -1,6 +1,7 @@
-"""What spans the groups: their targets, the config's copy, the ledger, `publish` and `redraw`."""
+"""What spans the groups: their targets, the ledger, the report, `publish` and `redraw`."""
 
 LEDGER = [table_path("claims"), f"{RESULTS}/docs/claims.md"] if CLAIMS else []
+REPORT = [f"{RESULTS}/docs/report.html"] if CLAIMS else []
 
 
 for group_name, group_targets in TARGETS.items():
@@ -17,17 +18,30 @@ add_rule(
     "config_copy",
     "settings:as_yaml",
     [CONFIG_COPY],
-    settings={"size": RUN["size"], "seed": RUN["seed"], "groups": GROUPS},
+    settings={key: RUN[key] for key in ("size", "seed", "estimators")} | {"groups": GROUPS},
     local=True,
 )
 
 if CLAIMS:
     add_rule("table_claims", "ledger:collect", [LEDGER[0]], [CLAIMS], small=True)
-    add_rule("ledger", "ledger:as_markdown", [LEDGER[1]], [LEDGER[0]], small=True)
+    add_rule("ledger", "report.claims_page:as_markdown", [LEDGER[1]], [LEDGER[0]], small=True)
+    add_rule(
+        "report",
+        "report.site:as_html",
+        REPORT,
+        [[LEDGER[1], "docs/errata.md", "docs/theory.md"]],
+        settings={
+            "results": str(RESULTS),
+            "figures": {name: drawing["tables"] for name, drawing in DRAWINGS.items()},
+            "provenance": provenance(Path(workflow.basedir)),
+        },
+        after=[CONFIG_COPY, *(figure_paths(name)[0] for name in DRAWINGS)],
+        small=True,
+    )
 
 
 rule publish:
-    """Copy the full run's figures, tables, notebooks and ledger into the repository."""
+    """Copy the full run's figures, tables, notebooks, ledger and report into the repository."""
     localrule: True
     input:
         files_to_publish,
@@ -39,8 +53,6 @@ rule publish:
     resources:
         runtime=2,
         mem_mb=500,
-    conda:
-        "../../environment.yml"
     shell:
         "python -m mixnorm.studies.publish {params.results:q} {params.tree:q} {input:q} 2> {log:q}"
 
@@ -57,8 +69,6 @@ rule redraw:
     resources:
         runtime=5,
         mem_mb=1000,
-    conda:
-        "../../environment.yml"
     shell:
         "python -m mixnorm.studies.redraw {params.drawings:q} {params.tables:q} {params.folder:q}"
         " 2> {log:q}"

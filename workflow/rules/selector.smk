@@ -13,9 +13,21 @@ selector.table(
 )
 selector.table("selector_noise", "geometry:measure_noise", settings=selector.settings["noise"])
 selector.table("selector_bound", "trials:run_bound", settings=selector.settings["bound"])
-selector.table("selector_rate", "trials:run_rate", settings=selector.settings["rate"], minutes=5)
 selector.table(
-    "selector_spectra", "trials:run_spectra", settings=selector.settings["spectra"], minutes=5
+    "selector_rate",
+    "rates:run_trials",
+    settings=selector.settings["rate"],
+    split={"norm": ["nuclear", "k-support"]},
+    minutes=10,
+    mem_mb=2000,
+)
+selector.table("selector_constants", "constants:forced_constants")
+selector.table(
+    "selector_spectra",
+    "trials:run_spectra",
+    settings=selector.settings["spectra"],
+    compares=True,
+    minutes=10,
 )
 selector.table(
     "selector_transition",
@@ -32,8 +44,12 @@ selector.figure(
     "geometry_plots:draw_conditions",
     ["selector_curvature", "selector_noise"],
 )
-for study in ("bound", "rate", "spectra", "transition"):
+for study in ("bound", "spectra", "transition"):
     selector.figure(f"selector_{study}", f"error_plots:draw_{study}", [f"selector_{study}"])
+selector.figure("selector_constants", "geometry_plots:draw_constants", ["selector_constants"])
+selector_examples = ["selector_rate", "spectral_geometry", "spectral_identities"]
+selector.figure("selector_rate", "error_plots:draw_nuclear_rate", selector_examples[:2])
+selector.figure("support_rate", "error_plots:draw_support_rate", selector_examples)
 
 selector.claims(
     "selector",
@@ -46,6 +62,7 @@ selector.claims(
         "selector_noise",
         "selector_rate",
         "selector_transition",
+        "selector_constants",
     ],
 )
 selector.notebook("selector")

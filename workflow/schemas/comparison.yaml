@@ -33,7 +33,7 @@ properties:
           per_column: { $ref: "#/$defs/count" }
           snr_db: { type: number }
           radius_fractions: { type: array, minItems: 1, items: { type: number, exclusiveMinimum: 0 } }
-          trials: { $ref: "#/$defs/count" }
+          trials: { type: integer, minimum: 2 }
         required: [shape, rank, per_column, snr_db, radius_fractions, trials]
         additionalProperties: false
       sweeps:

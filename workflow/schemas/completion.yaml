@@ -15,15 +15,18 @@ properties:
   read:
     type: object
     properties:
-      layout: { enum: [wide, long] }
-      columns: { type: array }
-      exclude: { type: array }
-      missing: { type: array }
-      header: { type: boolean }
-      decimal: { enum: [".", ","] }
-      encoding: { type: string }
-      sheet: { type: string }
-      variable: { type: string }
+      layout: { enum: [wide, long, null] }
+      columns: { type: [array, "null"] }
+      exclude: { type: [array, "null"] }
+      include: { type: [array, "null"] }
+      not_missing: { type: [array, "null"] }
+      flags: { type: [array, "null"] }
+      missing: { type: [array, "null"] }
+      header: { type: [boolean, "null"] }
+      decimal: { enum: [".", ",", null] }
+      encoding: { type: [string, "null"] }
+      sheet: { type: [string, "null"] }
+      variable: { type: [string, "null"] }
     additionalProperties: false
 required: [tables, hidden, trials, matrix, read]
 additionalProperties: false

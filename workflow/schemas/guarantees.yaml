@@ -4,34 +4,18 @@ $defs:
   positive: { type: number, exclusiveMinimum: 0 }
   counts: { type: array, items: { $ref: "#/$defs/count" }, minItems: 2, uniqueItems: true }
   positives: { type: array, items: { $ref: "#/$defs/positive" }, minItems: 2, uniqueItems: true }
-  rate_model:
+  rate_points:
     type: object
     properties:
-      base:
-        type: object
-        properties:
-          side: { $ref: "#/$defs/repeats" }
-          rank: { $ref: "#/$defs/count" }
-          per_column: { $ref: "#/$defs/count" }
-          snr: { $ref: "#/$defs/positive" }
-        required: [side, rank, per_column, snr]
-        additionalProperties: false
-      sweeps:
-        type: object
-        properties:
-          per_column: { $ref: "#/$defs/counts" }
-          rank: { $ref: "#/$defs/counts" }
-          side: { $ref: "#/$defs/counts" }
-          # Slopes are fitted where snr <= 1 and where spikiness > 1.
-          snr: { $ref: "#/$defs/positives", contains: { maximum: 1 }, minContains: 2 }
-          spikiness:
-            $ref: "#/$defs/positives"
-            items: { minimum: 1 }
-            contains: { exclusiveMinimum: 1 }
-            minContains: 2
-        required: [per_column, rank, side, snr, spikiness]
-        additionalProperties: false
-    required: [base, sweeps]
+      side: { type: integer, minimum: 8 }
+      rank: { $ref: "#/$defs/count" }
+      noise: { $ref: "#/$defs/positive" }
+      fractions: { $ref: "#/$defs/positives" }
+      sides: { $ref: "#/$defs/counts" }
+      per_column: { $ref: "#/$defs/count" }
+      noises: { $ref: "#/$defs/positives" }
+      ranks: { type: array, items: { $ref: "#/$defs/count" }, uniqueItems: true }
+    required: [side, rank, noise, fractions, sides, per_column, noises, ranks]
     additionalProperties: false
 type: object
 properties:
@@ -42,9 +26,9 @@ properties:
       models:
         type: object
         properties:
-          sketch: { $ref: "#/$defs/rate_model" }
-          entries: { $ref: "#/$defs/rate_model" }
-          dense: { $ref: "#/$defs/rate_model" }
+          sketch: { $ref: "#/$defs/rate_points" }
+          entries: { $ref: "#/$defs/rate_points" }
+          dense: { $ref: "#/$defs/rate_points" }
         required: [sketch, entries, dense]
         additionalProperties: false
     required: [trials, models]
@@ -56,15 +40,20 @@ properties:
       draws: { $ref: "#/$defs/repeats" }
       base:
         type: object
-        propertyNames: &geometry_keys { enum: [side, rank, per_column] }
+        propertyNames: { enum: [side, rank, per_column] }
         additionalProperties: { $ref: "#/$defs/count" }
         minProperties: 3
       sweeps:
         type: object
-        propertyNames: *geometry_keys
+        propertyNames: { enum: [rank, per_column] }
+        additionalProperties: { $ref: "#/$defs/counts" }
+        minProperties: 2
+      sides:
+        type: object
+        propertyNames: { enum: [sketch, entries, dense] }
         additionalProperties: { $ref: "#/$defs/counts" }
         minProperties: 3
-    required: [trials, draws, base, sweeps]
+    required: [trials, draws, base, sweeps, sides]
     additionalProperties: false
   embedding:
     type: object

@@ -5,7 +5,20 @@ $defs:
   shape: { type: array, items: { type: integer, minimum: 2 }, minItems: 2, maxItems: 2 }
   ranks: { type: array, items: { $ref: "#/$defs/whole" }, minItems: 1, maxItems: 6 }
   counts: { type: array, items: { $ref: "#/$defs/whole" }, minItems: 2, uniqueItems: true }
-  noises: { type: array, items: { $ref: "#/$defs/positive" }, minItems: 2, uniqueItems: true }
+  positives: { type: array, items: { $ref: "#/$defs/positive" }, minItems: 2, uniqueItems: true }
+  rate_points:
+    type: object
+    properties:
+      side: { type: integer, minimum: 8 }
+      rank: { $ref: "#/$defs/whole" }
+      noise: { $ref: "#/$defs/positive" }
+      fractions: { $ref: "#/$defs/positives" }
+      sides: { $ref: "#/$defs/counts" }
+      per_column: { $ref: "#/$defs/whole" }
+      noises: { $ref: "#/$defs/positives" }
+      ranks: { type: array, items: { $ref: "#/$defs/whole" }, uniqueItems: true }
+    required: [side, rank, noise, fractions, sides, per_column, noises, ranks]
+    additionalProperties: false
 type: object
 additionalProperties: false
 required: [identities, geometry, bound, curvature, noise, rate, spectra, transition]
@@ -48,24 +61,22 @@ properties:
   noise:
     type: object
     additionalProperties: false
-    required: [shape, counts, noises, trials]
+    required: [side, counts, sides, trials]
     properties:
-      shape: { $ref: "#/$defs/shape" }
+      side: { type: integer, minimum: 3 }
       counts: { $ref: "#/$defs/counts" }
-      noises: { $ref: "#/$defs/noises" }
+      sides: { $ref: "#/$defs/counts", items: { minimum: 3 } }
       trials: { $ref: "#/$defs/trials" }
   rate:
     type: object
     additionalProperties: false
-    required: [cases, oversampling, noises, trials]
+    required: [norms, trials]
     properties:
-      cases:
-        type: array
-        minItems: 2
-        maxItems: 6
-        items: { type: array, items: { $ref: "#/$defs/whole" }, minItems: 3, maxItems: 3 }
-      oversampling: { $ref: "#/$defs/counts" }
-      noises: { $ref: "#/$defs/noises" }
+      norms:
+        type: object
+        propertyNames: { enum: [nuclear, k-support] }
+        additionalProperties: { $ref: "#/$defs/rate_points" }
+        minProperties: 2
       trials: { $ref: "#/$defs/trials" }
   spectra:
     type: object

@@ -1,6 +1,8 @@
 """The look that all figures share, and saving them so that equal data gives equal bytes."""
 
 import textwrap
+from collections.abc import Iterable
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +10,7 @@ import matplotlib as mpl
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 from numpy.typing import ArrayLike
@@ -23,6 +26,8 @@ STYLE: dict[str, dict[str, Any]] = {
     "mixed norm": {"color": BLUE, "marker": "o"},
     "max norm": {"color": VERMILION, "marker": "s"},
     "nuclear norm": {"color": GREEN, "marker": "^"},
+    "the paper's estimator": {"color": SKY, "marker": "<"},
+    "k-support norm": {"color": PURPLE, "marker": "h"},
     "AltGDmin": {"color": ORANGE, "marker": "D"},
     "AltMin": {"color": PURPLE, "marker": "v"},
     "least squares": {"color": GREY, "marker": "x"},
@@ -41,11 +46,14 @@ SERIES: list[dict[str, Any]] = [
     for color, marker in zip((BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY), "os^DvP", strict=True)
 ]
 
+# For a reader's own estimators, from Paul Tol's muted palette.
+_GUESTS = [
+    {"color": color, "marker": marker}
+    for color, marker in zip(("#332288", "#882255", "#999933", "#117733"), "*Xp>", strict=True)
+]
+
 _PANEL_INCHES = (4.6, 3.6)
-_METADATA: dict[str, dict[str, None]] = {
-    ".png": {"Software": None},
-    ".pdf": {"CreationDate": None, "Creator": None, "Producer": None},
-}
+_HEADLINE = "headline"
 
 mpl.rcParams.update(
     {
@@ -59,6 +67,7 @@ mpl.rcParams.update(
         "lines.markersize": 4.5,
         "image.cmap": "viridis",
         "savefig.dpi": 150,
+        "pdf.fonttype": 42,  # publishers refuse the default, Type 3
     }
 )
 
@@ -80,10 +89,18 @@ def headline(figure: Figure, finding: str, caption: str = "", size: float = 12) 
     """Put the finding above the panels and the caption below, both wrapped to the width."""
     inches = figure.get_figwidth()
     lines = (textwrap.fill(line, int(112 * inches / size)) for line in finding.splitlines())
-    figure.suptitle("\n".join(lines), fontsize=size)
+    figure.suptitle("\n".join(lines), fontsize=size, gid=_HEADLINE)
     if caption:
         wrapped = textwrap.fill(caption, int(15.5 * inches))
-        figure.supxlabel(wrapped, fontsize=8.5, color="#444444", x=0.01, ha="left")
+        figure.supxlabel(wrapped, fontsize=8.5, color="#444444", x=0.01, ha="left", gid=_HEADLINE)
+
+
+def styles_of(
+    methods: Iterable[str], known: dict[str, dict[str, Any]] = STYLE
+) -> dict[str, dict[str, Any]]:
+    """Each method's style, in the order given. One that is not `known` gets a spare style."""
+    spare = cycle(_GUESTS)
+    return {method: known.get(method) or next(spare) for method in dict.fromkeys(methods)}
 
 
 def draw_spread(ax: Axes, table: pd.DataFrame, x: str, y: str, label: str, **style: Any) -> None:
@@ -121,8 +138,16 @@ def log_axes(ax: Axes, ticks: ArrayLike) -> None:
     """Make both axes logarithmic, with plain numbers at the x values that were run."""
     points = np.unique(np.asarray(ticks, dtype=float))
     ax.set(xscale="log", yscale="log")
-    ax.set_xticks(points, [f"{point:g}" for point in points])
+    ax.set_xticks(points, [f"{point:.3g}" if point < 100 else f"{point:.0f}" for point in points])
     ax.set_xticks([], minor=True)
+
+
+def plain_ticks(axis: Axis) -> None:
+    """Label a logarithmic axis in plain numbers, at 1, 2 and 5 where there is room."""
+    low, high = axis.get_view_interval()
+    axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 1001 * low else (1,)))
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_formatter("")
 
 
 def error_axis(ax: Axes) -> None:
@@ -133,5 +158,16 @@ def error_axis(ax: Axes) -> None:
 
 
 def save_figure(figure: Figure, path: Path) -> None:
+    """A PNG stands alone, and holds its headline and caption as text too, for the report.
+
+    A PDF goes into a paper, which has captions of its own, so it has neither.
+    """
+    for text in figure.texts:
+        if text.get_gid() == _HEADLINE:
+            text.set(visible=path.suffix == ".png", in_layout=path.suffix == ".png")
+    metadata: dict[str, str | None] = dict.fromkeys(["CreationDate", "Creator", "Producer"])
+    if path.suffix == ".png":
+        texts = {"Title": figure.get_suptitle(), "Description": figure.get_supxlabel()}
+        metadata = {"Software": None} | {key: " ".join(text.split()) for key, text in texts.items()}
     with atomic_path(path) as temporary:
-        figure.savefig(temporary, format=path.suffix[1:], metadata=_METADATA[path.suffix])
+        figure.savefig(temporary, format=path.suffix[1:], metadata=metadata)

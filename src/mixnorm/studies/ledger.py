@@ -1,6 +1,6 @@
-"""The claims ledger: one row per claim of either paper, with a verdict computed from results."""
+"""The claims ledger: one row per claim of either paper, with verdicts computed from results."""
 
-import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -14,32 +14,95 @@ class Paper(StrEnum):
 
 class Verdict(StrEnum):
     HOLDS = "holds"
-    HOLDS_AS_CORRECTED = "holds as corrected"
-    FAILS_AS_PRINTED = "fails as printed"
-    FAILS_AS_CORRECTED = "fails as corrected"
+    FAILS = "fails"
+    INCONCLUSIVE = "inconclusive"
     NOT_CHECKABLE = "not checkable"
 
-    @classmethod
-    def of(cls, passed: bool, *, corrected: bool = False) -> "Verdict":
-        """The verdict of a check of the printed statement, or of its corrected form."""
-        if corrected:
-            return cls.HOLDS_AS_CORRECTED if passed else cls.FAILS_AS_CORRECTED
-        return cls.HOLDS if passed else cls.FAILS_AS_PRINTED
+
+@dataclass(frozen=True)
+class Outcome:
+    """What one check found. `evidence` is a phrase around the number that decided it."""
+
+    verdict: Verdict
+    evidence: str
+
+    def if_certified(self, converged: pd.Series) -> "Outcome":
+        """A fit without a certificate may not be the estimator's, so it shows nothing."""
+        if converged.all():
+            return self
+        evidence = f"{(~converged).sum():,} of {len(converged):,} fits are uncertified"
+        return Outcome(Verdict.INCONCLUSIVE, evidence)
+
+
+def weakest(outcomes: Iterable[Outcome]) -> Outcome:
+    """The outcome of a claim that needs all of these: the first of the least favourable."""
+    order = [Verdict.FAILS, Verdict.INCONCLUSIVE, Verdict.NOT_CHECKABLE, Verdict.HOLDS]
+    return min(outcomes, key=lambda outcome: order.index(outcome.verdict))
 
 
 @dataclass(frozen=True)
 class Claim:
-    """One row. `claim` is the paper's own number; `figure` is a figure's name, without suffix.
-
-    For a claim that is not checkable, `measured` says why.
-    """
+    """One row of claims.csv, made by `judge`. `claim` is the paper's own name for it."""
 
     paper: Paper
     claim: str
-    verdict: Verdict
-    measured: str
-    predicted: str
-    figure: str = ""
+    statement: str
+    as_printed: Verdict
+    printed_evidence: str
+    correction: str
+    as_corrected: Verdict | None
+    corrected_evidence: str
+    control: str
+    control_result: Verdict | None
+    control_evidence: str
+    figure: str
+
+
+def judge(
+    paper: Paper,
+    claim: str,
+    statement: str,
+    *,
+    printed: Outcome,
+    controls: dict[str, Outcome],
+    correction: str = "",
+    corrected: Outcome | None = None,
+    figure: str = "",
+) -> Claim:
+    """A ledger row. `controls` maps something known to be wrong to the same check's outcome on it.
+
+    A check that does not reject every control has shown nothing, so its verdicts are inconclusive.
+    """
+    if bool(correction) != (corrected is not None):
+        raise ValueError(f"{claim}: a correction and its outcome go together.")
+    if not controls and printed.verdict in (Verdict.HOLDS, Verdict.FAILS):
+        raise ValueError(f"{claim} has no negative control, so its check may be unable to fail.")
+    missed = {name: found for name, found in controls.items() if found.verdict != Verdict.FAILS}
+
+    def earned(outcome: Outcome) -> Outcome:
+        if missed and outcome.verdict in (Verdict.HOLDS, Verdict.FAILS):
+            return Outcome(Verdict.INCONCLUSIVE, f"{outcome.evidence}, but a control did not fail")
+        return outcome
+
+    printed, corrected = earned(printed), corrected and earned(corrected)
+    deciding = next(iter((missed or controls).values()), None)
+    return Claim(
+        paper=paper,
+        claim=claim,
+        statement=statement,
+        as_printed=printed.verdict,
+        printed_evidence=printed.evidence,
+        correction=correction,
+        as_corrected=corrected.verdict if corrected else None,
+        corrected_evidence=corrected.evidence if corrected else "",
+        control="; ".join(controls),
+        control_result=deciding.verdict if deciding else None,
+        control_evidence="; ".join(
+            f"{name}: {found.evidence}" if len(controls) > 1 else found.evidence
+            for name, found in controls.items()
+        ),
+        figure=figure,
+    )
 
 
 def collect(claims: pd.DataFrame) -> pd.DataFrame:
@@ -50,36 +113,6 @@ def collect(claims: pd.DataFrame) -> pd.DataFrame:
     position = claims["paper"].map({paper.value: index for index, paper in enumerate(Paper)})
     # A row with no number such as 7.1 or C.1 stays behind the row before it.
     section = claims["claim"].str.extract(r"(\w\.\d)", expand=False).groupby(position).ffill()
+    section = section.where(claims["claim"] != "Abstract")
     keys = pd.DataFrame({"paper": position, "section": section.fillna("")})
     return claims.loc[keys.sort_values(["paper", "section"]).index]
-
-
-def as_markdown(claims: pd.DataFrame) -> str:
-    """The page docs/claims.md."""
-    claims = claims.fillna("")
-    counts = claims["verdict"].value_counts()
-    tally = "; ".join(f"{verdict}: {counts[verdict]}" for verdict in Verdict if verdict in counts)
-    lines = [
-        "# Claims",
-        "",
-        f"Verdicts on {len(claims)} claims of the two papers ({tally}).",
-        "",
-        "The workflow writes this page from [claims.csv](../figures/data/claims.csv). Each verdict",
-        "is computed from the results by a fixed rule. A bound with an unknown constant is judged",
-        "by its slope and the constant it implies; brackets after a slope hold its 95% confidence",
-        "interval. [errata.md](errata.md) gives the corrections. To draw the figure called NAME",
-        "from fresh trials, run `./run snakemake figure_NAME --config size=full`.",
-        "",
-        _table_line(list(claims.columns)),
-        _table_line(["---"] * claims.shape[1]),
-    ]
-    for row in claims.to_dict("records"):
-        cells = {key: re.sub(r"([\\|*_<\[`])", r"\\\1", str(text)) for key, text in row.items()}
-        if row["figure"]:
-            cells["figure"] = f"[{cells['figure']}](../figures/{row['figure']}.png)"
-        lines.append(_table_line(list(cells.values())))
-    return "\n".join(lines) + "\n"
-
-
-def _table_line(cells: list[str]) -> str:
-    return "| " + " | ".join(" ".join(cell.split()) for cell in cells) + " |"

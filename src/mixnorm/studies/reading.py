@@ -1,7 +1,7 @@
 """What notebooks import. They run beside figures/, in a result folder or in the repository."""
 
 import pandas as pd
-from IPython.display import Image
+from IPython.display import Markdown
 
 from mixnorm.studies.tables import read_table
 
@@ -10,6 +10,6 @@ def table(name: str) -> pd.DataFrame:
     return read_table(f"../figures/data/{name}.csv")
 
 
-def figure(name: str) -> Image:
-    """Embedded, not linked, so that it shows in any viewer and from any Jupyter root folder."""
-    return Image(filename=f"../figures/{name}.png", width=900)
+def figure(name: str) -> Markdown:
+    """A link, not a copy. Jupyter shows it if its root folder holds figures/ too."""
+    return Markdown(f"![{name}](../figures/{name}.png)")

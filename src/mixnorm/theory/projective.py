@@ -9,6 +9,7 @@ from mixnorm.core.arrays import Array, real_array
 
 __all__ = ["projective_max_norm", "projective_mixed_norm"]
 
+GROTHENDIECK = 1.79  # the paper's upper estimate of K_G
 MOST_SIGNS = 16
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from mixnorm.core.arrays import Array
-from mixnorm.studies.comparison.rivals import best_scores
+from mixnorm.studies.comparison.rivals import best_scores, untold_scores
 from mixnorm.studies.instances import (
     draw_sketch,
     low_rank,
@@ -84,6 +84,7 @@ def run_trials(
     snr_db: float,
     radius_fractions: list[float],
     trials: int,
+    estimators: list[str],
 ) -> Iterator[Row]:
     d1, d2 = shape
     setting = {"d1": d1, "d2": d2, "rank": rank, "per_column": per_column, "snr_db": snr_db}
@@ -94,5 +95,8 @@ def run_trials(
         data = draw_sketch(truth, count, -20 * np.log10(level) if sweep == "noise" else snr_db, rng)
         place = {"sweep": sweep, "level": level, **setting, "trial": trial}
         measured = {"spikiness": spikiness(truth), **conditioning(truth, rank)}
-        for scored in best_scores(data, truth, rank, radius_fractions):
+        for scored in [
+            *best_scores(data, truth, rank, radius_fractions),
+            *untold_scores(data, truth, estimators),
+        ]:
             yield {**place, **measured, **scored}

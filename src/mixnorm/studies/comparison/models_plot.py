@@ -13,6 +13,7 @@ from mixnorm.studies.figures import (
     log_axes,
     new_figure,
     spread_note,
+    styles_of,
 )
 
 _SWEEPS = {
@@ -27,29 +28,32 @@ _SWEEPS = {
 
 def draw_models(trials: pd.DataFrame) -> Figure:
     figure, axes = new_figure(2, 3, panel=(4.0, 3.2), sharey=True)
+    styles = styles_of(trials["method"])
     for ax, (sweep, (title, label)) in zip(axes, _SWEEPS.items(), strict=True):
         own = trials[trials["sweep"] == sweep]
         for method, rows in own.groupby("method", sort=False):
-            draw_spread(ax, rows, "level", "error", method)
+            draw_spread(ax, rows, "level", "error", str(method), **styles[str(method)])
         log_axes(ax, own["level"])
         ax.set(title=title, xlabel=label)
     for ax in axes[::3]:
         error_axis(ax)
-    axes[0].legend(loc="upper left")
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside right center")
     medians = trials.pivot_table("error", ["sweep", "level"], "method", aggfunc="median")
-    ratios = medians["mixed norm"] / medians.drop(columns="mixed norm").min(axis=1)
-    best, worst = (_SWEEPS[place[0]][0].lower() for place in (ratios.idxmin(), ratios.idxmax()))
+    ratios = medians["mixed norm"] / medians.min(axis=1)
+    wins = ", ".join(
+        f"{method} in {count}" for method, count in medians.idxmin(axis=1).value_counts().items()
+    )
     finding = (
-        f"The mixed norm has the least error in {(ratios < 1).sum()} of {len(ratios)} settings.\n"
-        f"Its error runs from {ratios.min():.2f} times the best rival's ({best}) to "
-        f"{ratios.max():.1f} times ({worst})"
+        f"Of {len(ratios)} settings, the least error is that of {wins}.\n"
+        f"The mixed norm has up to {ratios.max():.1f} times the least "
+        f"({_SWEEPS[ratios.idxmax()[0]][0].lower()})"
     )
     first = trials.iloc[0]
     caption = (
         f"Unless a panel varies it: {first['d1']} x {first['d2']} matrices of rank r = "
         f"{first['rank']} with equal columns, L = {first['per_column']}, {first['snr_db']:g} dB. "
-        "Every method is tuned on the truth in each trial: the convex ones over a few radii, "
-        f"AltGDmin over ranks up to r + 2. {spread_note(trials)}"
+        "The two norms are tuned on the truth over a few radii, and AltGDmin over ranks up to "
+        f"r + 2. The rest have only the data. {spread_note(trials)}"
     )
     headline(figure, finding, caption)
     return figure

@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Iterator
 
-from mixnorm.studies.comparison.rivals import LABELS, score
+from mixnorm.studies.comparison.rivals import TOLD, untold_scores
 from mixnorm.studies.instances import draw_sketch, low_rank
 from mixnorm.studies.seeds import Seeds
 from mixnorm.studies.tables import Row
@@ -14,20 +14,17 @@ def run_trials(
     *,
     seeds: Seeds,
     columns: str,
-    method: str,
     side: int,
     ranks: list[int],
     per_column: list[int],
     trials: int,
+    estimators: list[str],
 ) -> Iterator[Row]:
     for rank, count, trial in itertools.product(ranks, per_column, range(trials)):
-        rng = seeds.shared().rng(columns, rank, count, trial)
+        rng = seeds.rng(rank, count, trial)
         truth = low_rank((side, side), rank, rng, equal_columns=columns == "equal")
         data = draw_sketch(truth, count, math.inf, rng)
         place = {"columns": columns, "side": side, "rank": rank, "per_column": count}
-        yield {
-            **place,
-            "trial": trial,
-            "method": LABELS[method],
-            **score(method, data, truth, rank),
-        }
+        scores = [{"method": name, **score(data, truth, rank)} for name, score in TOLD.items()]
+        for scored in [*scores, *untold_scores(data, truth, estimators)]:
+            yield {**place, "trial": trial, **scored}

@@ -16,7 +16,8 @@ def with_success(trials: pd.DataFrame) -> pd.DataFrame:
 def draw_phase_diagrams(trials: pd.DataFrame) -> Figure:
     trials = with_success(trials)
     panels = trials.groupby(["columns", "method"], sort=False)
-    figure, axes = new_figure(2, 4, panel=(3.2, 2.8), sharex=True, sharey=True)
+    methods = trials["method"].nunique()
+    figure, axes = new_figure(2, methods, panel=(2.7, 2.7), sharex=True, sharey=True)
     side = trials["side"].iloc[0]
     for ax, ((columns, method), own) in zip(axes, panels, strict=True):
         rates = own.pivot_table("recovered", "rank", "per_column")
@@ -31,14 +32,17 @@ def draw_phase_diagrams(trials: pd.DataFrame) -> Figure:
     share = panels["recovered"].mean()
     finding = "\n".join(
         f"Recovered with {columns} columns: "
-        + ", ".join(f"{method} {rate:.0%}" for method, rate in share[columns].nlargest(4).items())
+        + ", ".join(
+            f"{method} {rate:.0%}" for method, rate in share[columns].nlargest(methods).items()
+        )
         for columns in trials["columns"].unique()
     )
     caption = (
         f"Noiseless sketches of {side} x {side} matrices, {trials['trial'].nunique()} trials a "
         f"cell, the same for every method. Recovered means a relative error below {SUCCESS_ERROR}. "
         "The paper's estimator is the mixed norm with radius sqrt(r) alpha; the next two have the "
-        "truth's own norm as radius, and AltGDmin its rank. Left of the dashed line there are "
+        "truth's own norm as radius, and AltGDmin its rank; the rest have only the data. "
+        "Left of the dashed line there are "
         f"fewer measurements than the r (d1 + d2 - r) unknowns. {convergence_note(trials)}"
     )
     headline(figure, finding, caption)

@@ -17,6 +17,7 @@ from mixnorm.studies.figures import (
     draw_spread,
     headline,
     new_figure,
+    styles_of,
 )
 
 _STYLES: dict[str, dict[str, Any]] = {
@@ -35,7 +36,7 @@ def draw_completion(trials: pd.DataFrame) -> Figure:
     figure, axes = new_figure(2, len(names), panel=(3.3, 2.9), sharex=True, height_ratios=[5, 2])
     for name, top, bottom in zip(names, axes[: len(names)], axes[len(names) :], strict=True):
         part = trials[trials["table"] == name]
-        for method, style in _STYLES.items():
+        for method, style in (_STYLES | styles_of(trials["method"], _STYLES)).items():
             if (part["method"] == method).any():
                 draw_spread(top, part[part["method"] == method], "hidden", "error", method, **style)
         # One wild trial of a rival must not flatten every curve.

@@ -1,7 +1,7 @@
 """Hide some of a table's cells, fill them by every method, and score the results."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ import mixnorm as mn
 from mixnorm.core.arrays import Array
 from mixnorm.io import read_observed
 from mixnorm.studies.completion.fillers import FILLERS, entries_of
+from mixnorm.studies.own_estimators import own_estimates
 from mixnorm.studies.seeds import Seeds
 from mixnorm.studies.tables import Row
 
@@ -30,29 +31,42 @@ def column_spreads(data: mn.Entries) -> Array:
     return np.where(spreads > 1e-12 * np.abs(_column_means(data)), spreads, 1.0)
 
 
-def bundled_trials(*, seeds: Seeds, table: str, hidden: float, trials: int) -> Iterator[Row]:
-    return _trials(table, entries_of(load_table(table)), seeds, hidden, trials)
+def bundled_trials(
+    *, seeds: Seeds, table: str, hidden: list[float], trials: int, estimators: Sequence[str]
+) -> Iterator[Row]:
+    data = entries_of(load_table(table))
+    for share in hidden:
+        yield from _trials(table, data, seeds, share, trials, estimators)
 
 
 def own_trials(
-    *, seeds: Seeds, matrix: str, read: dict[str, Any], hidden: float, trials: int
+    *,
+    seeds: Seeds,
+    matrix: str,
+    read: dict[str, Any],
+    hidden: float,
+    trials: int,
+    estimators: Sequence[str] = (),
 ) -> Iterator[Row]:
-    # The config turns words such as -999 into numbers, and the reader wants words.
+    # A config file makes numbers of words such as -999, and the reader wants words.
     options = {
         name: [str(item) for item in value] if isinstance(value, list) else value
         for name, value in read.items()
+        if value is not None
     }
     data = read_observed(matrix, **options).entries()
     if data.count < 2:
         raise ValueError(f"{matrix} has one observed cell, so none can be hidden")
-    return _trials("your matrix", data, seeds, hidden, trials)
+    return _trials("your matrix", data, seeds, hidden, trials, estimators)
 
 
-def _trials(name: str, data: mn.Entries, seeds: Seeds, hidden: float, trials: int) -> Iterator[Row]:
+def _trials(
+    name: str, data: mn.Entries, seeds: Seeds, hidden: float, trials: int, estimators: Sequence[str]
+) -> Iterator[Row]:
     spreads = column_spreads(data)
     for trial in range(trials):
         share = min(hidden, 1 - 1 / data.count)
-        train, test = data.split(share, seeds.integer("hide", trial))
+        train, test = data.split(share, seeds.integer("hide", hidden, trial))
         found = mn.recover(train, seed=seeds.integer("recover", trial))
         own = found.predict(test.rows, test.cols)
         covered = np.abs(own - test.values) <= ndtri(0.95) * found.stderr(test.rows, test.cols)
@@ -61,7 +75,10 @@ def _trials(name: str, data: mn.Entries, seeds: Seeds, hidden: float, trials: in
             "holdout_error": found.holdout_error,
             "chosen": found.chosen,
         }
-        for method, predictions, converged in [("recover", own, True), *_rivals(train, test)]:
+        entrants = [("recover", own, True), *_rivals(train, test)]
+        for method, matrix in own_estimates(estimators, train):
+            entrants.append((method, matrix[test.rows, test.cols], True))
+        for method, predictions, converged in entrants:
             errors = predictions - test.values
             yield {
                 "table": name,

@@ -1,18 +1,15 @@
-"""The first paper's rows of the ledger, in its own order. Lemma 7.1 is in `studies.packing`."""
+"""The first paper's rows of the ledger. Lemma 7.1 and section 1.3 have groups of their own."""
 
-from dataclasses import replace
 from functools import partial
 
 import pandas as pd
 
-from mixnorm.studies.guarantees.criteria import RateCheck
+from mixnorm.studies.checks.exact import judge_exact
+from mixnorm.studies.checks.growth import judge_growth
 from mixnorm.studies.guarantees.geometry import verdicts as shape
-from mixnorm.studies.guarantees.identities.verdicts import judge_exact, judge_proof_step
 from mixnorm.studies.guarantees.minimax import verdicts as minimax
-from mixnorm.studies.guarantees.rates import verdicts as errors
+from mixnorm.studies.guarantees.rates.verdicts import judge_rate
 from mixnorm.studies.ledger import Claim, Paper, Verdict
-
-COVERING = "it needs covering numbers in high dimension and has an unknown constant"
 
 
 def judge_paper(
@@ -23,87 +20,106 @@ def judge_paper(
     geometry: pd.DataFrame,
     embedding: pd.DataFrame,
     identities: pd.DataFrame,
+    forced: pd.DataFrame,
 ) -> list[Claim]:
-    exact, step = partial(judge_exact, identities), partial(judge_proof_step, identities)
-    relative = errors.check_rate(rates, "sketch", ["snr", "spikiness"])
-    gamma_holds, gamma = shape.check_quantity(shape.select(geometry, "sketch", "gamma"))
+    exact = partial(judge_exact, identities, Paper.LEE, "identities")
+    constant = partial(judge_growth, forced, Paper.LEE, "forced_constants")
     return [
+        constant(
+            "Abstract",
+            "The error bound is near-optimal: no estimator does better in the worst case, by more "
+            "than a constant and logarithms.",
+            "For sketches with an SNR of at most 1 and fewer measurements than entries,",
+            survived=Verdict.HOLDS,  # both sides of this ratio are proved bounds
+        ),
+        exact(
+            "Section 1.1",
+            "The mixed norm is the projective tensor norm.",
+            "To within a factor √2,",
+        ),
+        judge_rate(rates, "dense"),
         minimax.judge_proposition(sandwich),
-        errors.judge_dense_rate(rates),
-        errors.judge_sketch_rate(rates),
-        _with_rate(
-            exact("(17), (18)", "the rate of (16) over ‖M₀‖²", corrected=True),
-            relative.holds,
-            relative,
-            "squared error",
-            "rate_sketch",
+        judge_rate(rates, "sketch"),
+        exact(
+            "(17), (18)",
+            "These are Theorem 1.2 rewritten as a relative error, in terms of spikiness and SNR.",
+            "With √(log n) on the noise term of both,",
         ),
         minimax.judge_minimax(counterexample, sandwich),
-        exact("Lemma 3.1", "largest entry ≤ max norm ≤ √r times it, both attained"),
-        exact("Lemma 3.2", "largest column ≤ mixed norm ≤ √r times it, both attained"),
-        exact("Lemma 3.3, (26)", "the 2-summing norm is the best factorisation's value"),
-        exact("(23), (27)", "the programs give the max and mixed norms, and their factors"),
-        exact("(24), (28), (29)", "the programs give the estimator", corrected=True),
-        exact("Algorithm 1, (30)", "ADMM reaches the optimum of (30)", corrected=True),
-        exact("Lemma 4.1", "max norm ≤ projective norm ≤ K times it, with K ≤ 1.79"),
-        exact("Corollary 4.2", "largest entry ≤ projective norm ≤ K√r times it"),
-        exact("Definition 4.3", "Euclidean space has type 2 with constant 1"),
-        exact("Lemma 4.4", "mixed norm ≤ projective norm ≤ √2 times it"),
-        exact("Corollary 4.5", "largest column ≤ mixed ≤ projective ≤ √(2r) largest column"),
-        _unchecked(
-            "Lemma 5.1",
-            f"{COVERING}; its independence of the inner dimension is doubtful (see the errata)",
-            "an entropy sum of order √(ln N) (ln m)^1.5",
+        exact(
+            "(21)",
+            "The projective norm of a matrix is its largest inner product with a sign matrix of "
+            "rank one.",
+            "As the least total weight of such matrices that sum to it,",
         ),
-        step(
+        exact("Lemma 3.1", "The max norm lies between the largest entry and √r times it."),
+        exact("Lemma 3.2", "The mixed norm lies between the longest column and √r times it."),
+        exact("Lemma 3.3", "The mixed norm is the 2-summing norm of the transpose."),
+        exact("(23), (27)", "Two semidefinite programs compute the max and mixed norms."),
+        exact("(24), (28)", "Two semidefinite programs compute the estimators."),
+        exact(
+            "(29)",
+            "This is (28) in standard form.",
+            "With the column bound squared, and a bound on each diagonal entry,",
+        ),
+        exact(
+            "Algorithm 1",
+            "This ADMM solves the penalised program (30).",
+            "With consistent signs and the other repairs of the errata,",
+        ),
+        exact("Lemma 4.1", "The projective norm lies between the max norm and K = 1.79 times it."),
+        exact(
+            "Corollary 4.2", "The projective norm lies between the largest entry and K√r times it."
+        ),
+        exact(
+            "Lemma 4.4",
+            "For columns, the projective norm lies between the mixed norm and √2 times it.",
+        ),
+        exact(
+            "Corollary 4.5",
+            "That projective norm lies between the longest column and √(2r) times it.",
+        ),
+        constant(
+            "Lemma 5.1",
+            "The entropy sum of a map from N dimensions is at most a constant times √(log N), "
+            "whatever the inner dimension of its target (cited).",
+            "With a logarithm of that dimension,",
+        ),
+        constant(
             "Proposition 5.2",
-            f"{COVERING}. Its sampling step is exact",
-            "an entropy sum of order √D (ln d₁d₂)^1.5",
+            "The max norm's ball has an entropy sum of order √D, up to logarithms.",
         ),
         shape.judge_embedding(embedding),
-        _unchecked(
+        constant(
             "Proposition 5.4",
-            f"{COVERING}; Lemmas 6.1 and 6.3 are its testable consequences",
-            "an entropy sum of order √D (ln d₂)^1.5",
+            "The mixed norm's ball has an entropy sum of order √D, up to logarithms.",
         ),
-        shape.judge_sketch_theta(geometry),
-        step(
+        shape.judge_quantity(geometry, "sketch", "theta"),
+        constant(
             "Theorem 6.2",
-            "Talagrand's functional cannot be computed. The radii that it is applied to are exact",
-            "a tail bound on the supremum of a Gaussian chaos",
+            "Talagrand's functional bounds the largest deviation of a set of Gaussian quadratic "
+            "forms (cited).",
         ),
-        _with_rate(
-            exact("Lemma 6.3", "dual norm ≤ the sum of the column norms", corrected=True),
-            gamma_holds,
-            gamma,
-            "Γ/√d₂",
-            "gamma",
-        ),
-        _unchecked(
+        shape.judge_quantity(geometry, "sketch", "gamma"),
+        constant(
             "Lemma 6.4",
-            f"cited (Dudley's inequality); {COVERING}",
-            "a Gaussian supremum is at most a constant times the entropy integral",
+            "Any set's largest correlation with Gaussian noise is at most a constant times its "
+            "entropy integral (Dudley, cited).",
+            "For a symmetric set and a failure probability below 0.6,",
         ),
-        shape.judge_entries_theta(geometry),
+        shape.judge_quantity(geometry, "entries", "theta"),
+        shape.judge_restated_distortion(geometry),
+        judge_rate(rates, "entries"),
         minimax.judge_reduction(testing),
         minimax.judge_fano(testing),
         minimax.judge_divergence(testing),
-        exact("Lemma C.1", "T = T₂T₁ with π₂(T₁) = π₂(T) and ‖T₂‖ = 1", corrected=True),
-        exact("Appendix E", "least squares in a ball is a ridge solution"),
-        shape.judge_dense_geometry(geometry),
+        exact(
+            "Lemma C.1",
+            "A 2-summing map factors through a Hilbert space, with a second factor of nuclear norm "
+            "1 (Pietsch, cited).",
+            "With operator norm 1,",
+        ),
+        exact("Appendix E", "Least squares within a ball is solved by ridge regression."),
+        shape.judge_quantity(geometry, "dense", "theta"),
+        shape.judge_quantity(geometry, "dense", "gamma"),
     ]
-
-
-def _with_rate(exact: Claim, holds: bool, check: RateCheck, quantity: str, figure: str) -> Claim:
-    """A corrected claim that has both an exact part and a rate; it needs both."""
-    return replace(
-        exact,
-        verdict=exact.verdict if holds else Verdict.FAILS_AS_CORRECTED,
-        measured=f"{quantity}: {check.measured}; {exact.measured}",
-        predicted=f"{check.predicted}; {exact.predicted}",
-        figure=figure,
-    )
-
-
-def _unchecked(claim: str, reason: str, predicted: str) -> Claim:
-    return Claim(Paper.LEE, claim, Verdict.NOT_CHECKABLE, reason, predicted)

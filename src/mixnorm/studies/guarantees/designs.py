@@ -1,22 +1,11 @@
-"""The instances of this group: sweeps around a base point, sign matrices and their measurements."""
-
-from collections.abc import Iterator
-from typing import Any
+"""The instances of this group: sign matrices and their measurements."""
 
 import numpy as np
 
 from mixnorm.core.arrays import Array
 from mixnorm.measurements import Measurements
 from mixnorm.studies.instances import draw_dense, draw_entries, draw_sketch
-from mixnorm.studies.tables import Row
 from mixnorm.theory.models import Model
-
-
-def sweep_points(base: Row, sweeps: dict[str, list[Any]]) -> Iterator[tuple[str, Row]]:
-    """(the parameter varied, the base point with that parameter changed)."""
-    for sweep, values in sweeps.items():
-        for value in values:
-            yield sweep, {**base, sweep: value}
 
 
 def sign_matrix(shape: tuple[int, int], block: int, rng: np.random.Generator) -> Array:

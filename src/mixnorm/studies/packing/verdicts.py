@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from mixnorm.studies.ledger import Claim, Paper, Verdict
+from mixnorm.studies.ledger import Claim, Outcome, Paper, Verdict, judge
 
 # Some members lie on the boundary, and their mixed norm is known only to 1e-6, from above.
 _TOLERANCE = 2e-6
@@ -25,15 +25,32 @@ def properties(members: pd.DataFrame, distances: pd.DataFrame) -> pd.DataFrame:
     )
 
 
+def check_packing(members: pd.DataFrame, distances: pd.DataFrame) -> Outcome:
+    held = properties(members, distances).all()
+    if not held.all():
+        return Outcome(Verdict.FAILS, f"broken in: {', '.join(held.index[~held])}")
+    return Outcome(
+        Verdict.HOLDS,
+        f"the closest of {distances['pairs'].sum():,} pairs is at "
+        f"{distances['distance'].min():.2f} times the threshold",
+    )
+
+
 def judge_packing(members: pd.DataFrame, distances: pd.DataFrame) -> list[Claim]:
-    verdict = Verdict.of(bool(properties(members, distances).to_numpy().all()), corrected=True)
-    measured = (
-        f"{', '.join(map(str, members['count']))} members ({', '.join(members['case'])}); "
-        f"closest pair at {distances['distance'].min():.2f} times the threshold; "
-        f"largest mixed norm {members['mixed_ratio'].max():.4f} of the radius"
+    claim = judge(
+        Paper.LEE,
+        "Lemma 7.1",
+        "For a whole number B, the constraint set holds exp(B max(d₁, d₂) / 16) sign matrices of "
+        "rank B that all lie far apart.",
+        printed=check_packing(members, distances),
+        controls={
+            "a threshold four times as large": check_packing(
+                members, distances.assign(distance=distances["distance"] / 4)
+            ),
+            "half the radius": check_packing(
+                members.assign(mixed_ratio=2 * members["mixed_ratio"]), distances
+            ),
+        },
+        figure="packing",
     )
-    predicted = (
-        f"{', '.join(map(str, members['promised_count']))} members inside the constraint set, "
-        "with squared distances at least γ²α²d₂/2"  # noqa: RUF001
-    )
-    return [Claim(Paper.LEE, "Lemma 7.1", verdict, measured, predicted, "packing")]
+    return [claim]

@@ -1,4 +1,4 @@
-"""Three estimates of the image. None sees anything of it but the sketch."""
+"""Estimates of the image. None sees anything of it but the sketch."""
 
 from typing import Any
 
@@ -7,6 +7,7 @@ import numpy as np
 import mixnorm as mn
 from mixnorm.baselines.least_squares import mean_column
 from mixnorm.core.arrays import Array
+from mixnorm.studies.own_estimators import own_estimates
 
 Arrays = dict[str, Any]
 
@@ -33,6 +34,13 @@ def mixed_norm(scene: Arrays, *, radii: list[float], pixels: int, tol: float) ->
 def recovered(scene: Arrays) -> Arrays:
     found = mn.recover(_sketch_of(scene))
     return _estimate("recover", found.matrix(), found.chosen)
+
+
+def own(scene: Arrays, *, estimator: str) -> Arrays:
+    """Empty if the reader's estimator does not take sketches."""
+    for name, matrix in own_estimates([estimator], _sketch_of(scene)):
+        return _estimate(name, matrix, "named in the config")
+    return {}
 
 
 def mean_spectrum(scene: Arrays) -> Arrays:

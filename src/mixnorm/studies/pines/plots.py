@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from mixnorm.core.arrays import Array
-from mixnorm.studies.figures import STYLE, headline
+from mixnorm.studies.figures import STYLE, headline, styles_of
 from mixnorm.studies.pines.summaries import COLOUR_BANDS
 
 _NAMES = {
@@ -29,7 +29,8 @@ def draw_pines(scores: pd.DataFrame, pixels: pd.DataFrame, spectra: pd.DataFrame
     bands, kept = scores.loc[0, ["bands", "per_column"]]
     errors = scores.set_index("method")["error"]
 
-    images = dict(zip(_NAMES, top.subplots(1, len(_NAMES)), strict=True))
+    names = _NAMES | {method: method for method in errors.index if method not in _NAMES}
+    images = dict(zip(names, top.subplots(1, len(names)), strict=True))
     # One stretch for all, set by the truth, so that equal colours are equal values.
     low, high = np.percentile(_image(pixels, "truth"), [1, 99], axis=(0, 1))
     side = pixels["row"].nunique()
@@ -39,21 +40,23 @@ def draw_pines(scores: pd.DataFrame, pixels: pd.DataFrame, spectra: pd.DataFrame
             np.clip((_image(pixels, method) - low) / (high - low), 0, 1), interpolation="none"
         )
         detail = f"{errors[method]:.1%} error" if method in errors else size
-        ax.set_title(f"{_NAMES[method]}\n{detail}", fontsize=11.5)
+        ax.set_title(f"{names[method]}\n{detail}", fontsize=11.5)
         ax.set_axis_off()
 
+    marked = {}
     by_pixel = spectra.groupby(["percentile", "row", "col"])
     panels = bottom.subplots(1, by_pixel.ngroups, sharey=True)
     for letter, ax, ((percentile, row, col), own) in zip("ABC", panels, by_pixel, strict=True):
         _draw_spectra(ax, own)
         ax.set_title(f"{letter}: {_PIXEL_NAMES[percentile]}", loc="left", fontsize=11)
-        _mark(images["truth"], letter, row, col)
+        marked[letter] = (col, row)
+    _mark(images["truth"], marked)
     panels[0].set_ylabel("sensor counts")
     panels[0].legend(fontsize=9, borderaxespad=0)
 
     finding = (
         f"A hyperspectral image recovered from a sketch {kept / bands:.0%} of its size, "
-        f"with {errors['recover']:.1%} error"
+        f"with {errors['recover']:.1%} error by mn.recover"
     )
     percentiles = ", ".join(map(str, spectra["percentile"].unique()))
     caption = (
@@ -81,21 +84,24 @@ def _draw_spectra(ax: Axes, spectra: pd.DataFrame) -> None:
         "mixed norm": {"color": STYLE["mixed norm"]["color"], "lw": 0.8},
         "recover": {"color": STYLE["recover"]["color"], "lw": 1.1},
     }
+    for method, style in styles_of(name for name in spectra["method"] if name not in looks).items():
+        looks[method] = {"color": style["color"], "lw": 0.8}
     for method, look in looks.items():
-        ax.plot(curves[method], label=_NAMES[method], **look)
+        ax.plot(curves[method], label=_NAMES.get(method, method), **look)
     ax.set(xlabel="spectral band", xlim=(1, len(curves)))
 
 
-def _mark(ax: Axes, letter: str, row: int, col: int) -> None:
-    ax.scatter(col, row, s=70, facecolors="none", edgecolors="white", linewidths=1.5)
-    towards_centre = 14 * np.sign(np.mean(ax.get_xlim()) - col + 0.25)
-    ax.annotate(
-        letter,
-        (col, row),
-        xytext=(towards_centre, 0),
-        textcoords="offset points",
-        ha="center",
-        va="center",
-        weight="bold",
-        bbox={"boxstyle": "round,pad=0.15", "facecolor": "white", "lw": 0},
-    )
+def _mark(ax: Axes, pixels: dict[str, tuple[int, int]]) -> None:
+    """Ring each pixel. The letters have fixed places below the image, so they cannot collide."""
+    for place, letter in zip((0.2, 0.5, 0.8), sorted(pixels, key=pixels.__getitem__), strict=True):
+        ax.scatter(*pixels[letter], s=60, facecolors="none", edgecolors="white", linewidths=1.5)
+        ax.annotate(
+            letter,
+            pixels[letter],
+            xytext=(place, -0.035),
+            textcoords="axes fraction",
+            ha="center",
+            va="center",
+            weight="bold",
+            arrowprops={"arrowstyle": "-", "color": "white", "lw": 0.9, "shrinkA": 0, "shrinkB": 4},
+        )

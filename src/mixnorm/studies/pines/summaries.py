@@ -20,7 +20,7 @@ _ERROR_PERCENTILES = (10, 50, 99)
 
 def pines_scores(scene: Arrays, estimates: list[Arrays]) -> Iterator[Row]:
     truth = scene["truth"]
-    for estimate in estimates:
+    for estimate in filter(None, estimates):
         errors = _pixel_errors(estimate["matrix"], truth)
         yield {
             "method": str(estimate["method"]),
@@ -56,7 +56,9 @@ def pines_spectra(scene: Arrays, estimates: list[Arrays]) -> Iterator[Row]:
 
 
 def _matrices(scene: Arrays, estimates: list[Arrays]) -> dict[str, Array]:
-    return {"truth": scene["truth"], **{str(one["method"]): one["matrix"] for one in estimates}}
+    return {"truth": scene["truth"]} | {
+        str(one["method"]): one["matrix"] for one in estimates if one
+    }
 
 
 def _pixel_errors(estimate: Array, truth: Array) -> Array:

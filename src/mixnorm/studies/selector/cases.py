@@ -6,7 +6,7 @@ from mixnorm.core.arrays import Array
 from mixnorm.measurements import DenseMeasurements
 from mixnorm.norms.spectral import OWL, Frobenius, KSupport, KyFan, Nuclear, Schatten, SpectralNorm
 from mixnorm.studies.instances import with_spectrum
-from mixnorm.theory.designs import random_design
+from mixnorm.theory.designs import DESIGNS, random_design
 
 
 def named_norms(side: int, k: int) -> dict[str, SpectralNorm]:
@@ -26,10 +26,22 @@ def unit_truth(shape: list[int], spectrum: Array, rng: np.random.Generator) -> A
     return with_spectrum((shape[0], shape[1]), spectrum / np.linalg.norm(spectrum), rng)
 
 
+def laws(trial: int) -> dict[str, str]:
+    """The laws of the design and of the noise. Three trials meet each, and nine every pair."""
+    names = list(DESIGNS)
+    turn, design = divmod(trial, len(names))
+    return {"design": names[design], "noise_law": names[(design + turn) % len(names)]}
+
+
 def observe(
-    truth: Array, count: int, noise: float, rng: np.random.Generator, design: str = "gaussian"
+    truth: Array,
+    count: int,
+    noise: float,
+    rng: np.random.Generator,
+    design: str = "gaussian",
+    noise_law: str = "gaussian",
 ) -> tuple[DenseMeasurements, Array]:
-    """Measurements of `truth`, and their Gaussian errors."""
+    """Measurements of `truth`, and their errors. Both laws are keys of DESIGNS."""
     A = random_design(design, count, (truth.shape[0], truth.shape[1]), rng)
-    errors = noise * rng.standard_normal(count)
+    errors = noise * DESIGNS[noise_law](rng, (count,))
     return DenseMeasurements(A, np.tensordot(A, truth) + errors), errors

@@ -4,20 +4,15 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from mixnorm.studies.figures import (
-    SERIES,
-    draw_power_law,
-    draw_spread,
-    headline,
-    log_axes,
-    new_figure,
-)
-from mixnorm.studies.selector import summaries
+from mixnorm.studies.checks.plots import draw_error_rate
+from mixnorm.studies.figures import SERIES, STYLE, headline, new_figure, plain_ticks, styles_of
+from mixnorm.studies.selector import summaries, verdicts
 
 ERROR = "Frobenius error (fraction of true norm)"
 
 
 def draw_bound(bound: pd.DataFrame) -> Figure:
+    bound = bound[bound["estimator"] == "selector"]
     figure, axes = new_figure(1, 3, panel=(3.8, 3.6))
     for style, (name, rows) in zip(SERIES, bound.groupby("norm", sort=False), strict=False):
         marks = {"ls": "", "label": name, "alpha": 0.7, **style}
@@ -41,88 +36,58 @@ def draw_bound(bound: pd.DataFrame) -> Figure:
         figure,
         f"The error reaches {certified:.2f} of Theorem 1's certified bound, and {searched:.2f} of "
         "the bound with searched constants",
-        f"Gaussian designs with n from {bound['count'].min()} to {bound['count'].max()}; λ is the "
+        f"Sub-Gaussian designs with n from {bound['count'].min()} to {bound['count'].max()}; "
+        "λ is the "
         "smallest that the theorem allows, and Δ the estimate less the truth. Searched bounds "
         f"above 100 are off the plot. {summaries.uncertified(bound)}",
     )
     return figure
 
 
-def draw_rate(rate: pd.DataFrame) -> Figure:
-    figure, (raw, collapsed, designs, noises) = new_figure(2, 2)
-    sizes, first = rate[rate["sweep"] == "size"], rate.iloc[0]
-    cases = sizes.groupby(["d", "p", "rank"], sort=False)
-    for style, ((d, p, rank), rows) in zip(SERIES, cases, strict=False):
-        draw_spread(raw, rows, "count", "error", f"{d} x {p}, rank {rank}", **style)
-        draw_spread(collapsed, rows, "oversampling", "error", "", **style)
-    raw.set(xscale="log", yscale="log", xlabel="n (measurements)", title="Nuclear norm, by size")
-    slope = summaries.rate_slope(rate, "size")
-    collapsed.set_title(f"The same runs, rescaled: slope {slope}")
+def draw_nuclear_rate(rate: pd.DataFrame, geometry: pd.DataFrame) -> Figure:
+    claim = verdicts.trace_norm_example(rate, geometry)
+    return draw_error_rate(rate[rate["norm"] == "nuclear"], claim, "nuclear norm", ERROR)
 
-    same_case = rate[(rate[["d", "p", "rank"]] == first[["d", "p", "rank"]]).all(axis=1)]
-    names = {"size": "gaussian", "rademacher": "rademacher", "uniform": "uniform"}
-    names["k-support"] = "gaussian, k-support norm"
-    for style, (sweep, name) in zip(SERIES, names.items(), strict=False):
-        label = f"{name}: {summaries.rate_slope(same_case, sweep).value:.2f}"
-        rows = same_case[same_case["sweep"] == sweep]
-        draw_spread(designs, rows, "oversampling", "error", label, **style)
-    designs.set_title(f"Slope by design, at {first['d']} x {first['p']}, rank {first['rank']}")
-    last = sizes[sizes["oversampling"] == sizes["oversampling"].max()]
-    through = (last["oversampling"].iloc[0], last["error"].median())
-    for ax in (collapsed, designs):
-        draw_power_law(ax, sizes["oversampling"], through, -0.5, "predicted slope -0.5")
-        log_axes(ax, sizes["oversampling"])
-        ax.set_xlabel("n / (r (d + p))")
 
-    rows = rate[rate["sweep"] == "noise"]
-    draw_spread(noises, rows, "noise", "error", "nuclear norm")
-    through = (1.0, (rows["error"] / rows["noise"]).median())
-    draw_power_law(noises, rows["noise"], through, 1.0, "predicted slope 1")
-    log_axes(noises, rows["noise"])
-    noises.set_title(f"Slope in the noise: {summaries.rate_slope(rate, 'noise')}")
-    noises.set_xlabel("noise s.d. (fraction of true norm)")
-    for ax in (raw, collapsed, designs, noises):
-        ax.set_ylabel(ERROR)
-        ax.legend()
-    constants = summaries.rate_constants(rate)
-    headline(
-        figure,
-        f"At every size the median error is {constants.min():.1f} to {constants.max():.1f} "
-        "times noise · √(r (d + p) / n)",
-        "Medians with the 10th to 90th percentile of trials; λ is set from the noise level. "
-        + summaries.uncertified(rate),
-    )
-    return figure
+def draw_support_rate(
+    rate: pd.DataFrame, geometry: pd.DataFrame, identities: pd.DataFrame
+) -> Figure:
+    claim = verdicts.support_example(rate, geometry, identities)
+    return draw_error_rate(rate[rate["norm"] == "k-support"], claim, "k-support norm", ERROR)
 
 
 def draw_spectra(spectra: pd.DataFrame) -> Figure:
-    figure, (ax,) = new_figure(panel=(9.5, 4.0))
+    figure, (ax,) = new_figure(panel=(11.0, 4.0))
     rows, names = summaries.against_nuclear(spectra), list(spectra["spectrum"].unique())
-    norms = rows.groupby("norm", sort=False)
-    for index, (style, (norm, part)) in enumerate(zip(SERIES, norms, strict=False)):
-        spread = part.groupby("spectrum")["ratio"].quantile(np.array([0.1, 0.5, 0.9])).unstack()
-        low, median, high = spread.loc[names].to_numpy().T
-        places = np.arange(len(names)) + 0.13 * (index - 2)
-        ax.errorbar(places, median, [median - low, high - median], ls="", label=norm, **style)
+    norms = rows.loc[rows["tuned"], "method"].unique()
+    styles = styles_of(rows["method"], STYLE | dict(zip(norms, SERIES, strict=False)))
+    for offset, (method, style) in zip(
+        np.linspace(-0.3, 0.3, len(styles)), styles.items(), strict=True
+    ):
+        ratios = rows[rows["method"] == method].groupby("spectrum")["ratio"]
+        low, median, high = (
+            ratios.quantile(np.array([0.1, 0.5, 0.9])).unstack().reindex(names).to_numpy().T
+        )
+        places = np.arange(len(names)) + offset
+        ax.errorbar(places, median, [median - low, high - median], ls="", label=method, **style)
     ax.axhline(1, color="k", ls="--", lw=1, label="nuclear norm")
-    nuclear = spectra[spectra["norm"] == "nuclear"].groupby("spectrum")["error"].median()
+    nuclear = spectra[spectra["method"] == "nuclear"].groupby("spectrum")["error"].median()
     ax.set_xticks(range(len(names)), [f"{name}\n({nuclear[name]:.2f})" for name in names])
     ax.set(yscale="log", ylabel="error / the nuclear norm's (below 1 wins)")
     ax.set_xlabel("singular values of the truth (the nuclear norm's relative error)")
-    ax.set_yticks([0.7, 1, 1.5, 2, 3, 5, 10], ["0.7", "1", "1.5", "2", "3", "5", "10"])
-    ax.set_yticks([], minor=True)
-    ax.legend(ncols=2)
-    medians = rows[rows["norm"] != "Frobenius"].groupby(["spectrum", "norm"])["ratio"].median()
-    best = medians.groupby("spectrum").min()
+    plain_ticks(ax.yaxis)
+    figure.legend(loc="outside right center")
+    medians = rows.groupby(["tuned", "method", "spectrum"])["ratio"].median()
+    others, recovered = medians.loc[True], medians.loc[False].loc["recover"]
     first = spectra.iloc[0]
     headline(
         figure,
-        f"k-support or OWL beats the nuclear norm by over 5% on {(best < 0.95).sum()} of "
-        f"{len(best)} spectra, at best by {1 - best.min():.0%}; the wrong choice costs up to "
-        f"{medians.max():.1f} times the error",
+        f"Other norms have {others.min():.2f} to {others.max():.1f} times the nuclear norm's "
+        f"error, and recover {recovered.min():.2f} to {recovered.max():.2f} times",
         f"{first['side']} x {first['side']}, {first['count']} Gaussian measurements, noise "
-        f"{first['noise']:g}. Each norm has its best λ, chosen knowing the truth. Medians with the "
-        f"10th to 90th percentile of paired trials. {summaries.uncertified(spectra)}",
+        f"{first['noise']:g}. Each norm has its best λ, chosen knowing the truth; recover has only "
+        "the data. Medians with the 10th to 90th percentile of paired trials. "
+        + summaries.uncertified(spectra),
     )
     return figure
 

@@ -7,11 +7,16 @@ import numpy as np
 
 from mixnorm.norms.spectral import KSupport, Nuclear
 from mixnorm.studies.seeds import Seeds
-from mixnorm.studies.selector.cases import named_norms, observe, unit_truth
+from mixnorm.studies.selector.cases import laws, named_norms, observe, unit_truth
 from mixnorm.studies.tables import Row
 from mixnorm.theory.designs import DESIGNS
 from mixnorm.theory.regularisation import noise_correlation
-from mixnorm.theory.restricted import compatibility, example_bounds, restricted_curvature
+from mixnorm.theory.restricted import (
+    compatibility,
+    example_bounds,
+    restricted_curvature,
+    sparse_compatibility,
+)
 from mixnorm.theory.widths import ball_width, ball_width_bound, cone_width, cone_width_bound
 
 
@@ -26,16 +31,26 @@ def measure_geometry(
         for name, norm in named_norms(min(shape), rank).items():
             seed, size = seeds.integer(rank, condition, name), (shape[0], shape[1])
             ball, cone = ball_width(norm, size, draws, seed), cone_width(norm, truth, draws, seed)
-            psi, example = compatibility(norm, truth, seed=seed), example_bounds(norm, truth)
+            psi, example = compatibility(norm, truth, 1, seed), example_bounds(norm, truth)
             case = {"norm": name, "d": min(shape), "p": max(shape), "rank": rank}
             case["condition"] = condition if rank > 1 else 1.0
-            for quantity, measured, stderr, bound in [
-                ("ball_width", ball.mean, ball.stderr, ball_width_bound(norm, size)),
-                ("cone_width", cone.mean, cone.stderr, cone_width_bound(norm, truth)),
-                ("compatibility", psi.lower, 0.0, psi.upper),
+            # Each control is the bound without one of its terms.
+            nu, degrees = norm.gauge(np.ones(min(shape))) / min(shape), (sum(shape) - rank) * rank
+            phi = sparse_compatibility(norm, rank, min(shape))
+            for quantity, measured, stderr, bound, control in [
+                (
+                    "ball_width",
+                    ball.mean,
+                    ball.stderr,
+                    ball_width_bound(norm, size),
+                    max(shape) ** 0.5 / nu,
+                ),
+                ("cone_width", cone.mean, cone.stderr, cone_width_bound(norm, truth), degrees**0.5),
+                ("compatibility", psi.lower, 0.0, psi.upper, phi),
             ]:
                 bounds = {"bound": bound, "example_bound": getattr(example, quantity, np.nan)}
-                yield case | {"quantity": quantity, "measured": measured, "stderr": stderr} | bounds
+                found = {"quantity": quantity, "measured": measured, "stderr": stderr}
+                yield case | found | bounds | {"control_bound": control}
 
 
 def measure_curvature(
@@ -52,17 +67,17 @@ def measure_curvature(
 
 
 def measure_noise(
-    *, seeds: Seeds, shape: list[int], counts: list[int], noises: list[float], trials: int
+    *, seeds: Seeds, side: int, counts: list[int], sides: list[int], trials: int
 ) -> Iterator[Row]:
-    """`expected` is sqrt(n) w(ball) times the noise's standard deviation."""
+    """Theorem 7's left side for unit noise, on square matrices, as n and then the side grows."""
     norms = {"nuclear": Nuclear(), "k-support": KSupport(3)}
-    size = (shape[0], shape[1])
-    widths = {name: ball_width(norm, size, 1000, seeds.integer()) for name, norm in norms.items()}
-    for keys in itertools.product(DESIGNS, norms, counts, noises, range(trials)):
-        design, name, count, noise, trial = keys
-        data, errors = observe(np.zeros(size), count, noise, seeds.rng(*keys), design)
-        case = {"design": design, "norm": name, "count": count, "noise": noise, "trial": trial}
-        yield case | {
-            "correlation": noise_correlation(data, norms[name], errors),
-            "expected": noise * count**0.5 * widths[name].mean,
-        }
+    points = [("n", side, count) for count in counts]
+    points += [("the size", other, counts[0]) for other in sides]
+    for (sweep, d, count), name in itertools.product(points, norms):
+        width = ball_width(norms[name], (d, d), 100, seeds.integer(d, name)).mean
+        for trial in range(trials):
+            rng = seeds.rng(sweep, d, count, name, trial)
+            data, errors = observe(np.zeros((d, d)), count, 1.0, rng, **laws(trial))
+            case = {"sweep": sweep, "norm": name, "side": d, "count": count, "trial": trial}
+            correlation = noise_correlation(data, norms[name], errors)
+            yield case | laws(trial) | {"correlation": correlation, "width": width}

@@ -5,16 +5,15 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullLocator
 
+from mixnorm.studies.checks.plots import draw_comparisons, draw_forced_constants
 from mixnorm.studies.figures import (
-    BLUE,
     SERIES,
-    VERMILION,
     draw_spread,
     headline,
     log_axes,
     new_figure,
 )
-from mixnorm.studies.selector import summaries
+from mixnorm.studies.slopes import fit_slope
 
 QUANTITIES = {
     "ball_width": ("Width of the unit ball", "Theorem 8"),
@@ -24,26 +23,15 @@ QUANTITIES = {
 
 
 def draw_identities(identities: pd.DataFrame) -> Figure:
-    figure, (ax,) = new_figure(panel=(8.0, 4.4))
-    labels = identities["claim"] + ": " + identities["statement"]
-    order = sorted(set(labels))
-    for relation, color, name in [("<=", BLUE, "inequality"), ("=", VERMILION, "equality")]:
-        rows = identities[identities["relation"] == relation]
-        places = labels[rows.index].map(order.index)
-        ax.plot(rows["left"] / rows["right"], places, "|", color=color, ms=9, label=name)
-    ax.axvline(1, color="k", ls="--", lw=0.6, zorder=0)
-    ax.set_yticks(range(len(order)), order)
-    ax.set(xlabel="left side / right side", ylim=(len(order) - 0.5, -0.5))
-    ax.legend(loc="upper left")
-    worst = summaries.identity_excess(identities).max()
-    headline(
-        figure,
-        f"In {len(identities)} checks of the norms, the worst violation is {worst:.0e}",
-        "One mark per check. An equality must lie on the dashed line, an inequality on it or to "
-        "its left. S is the seminorm of Lemma 2, and b the larger of the Frobenius norm and the "
-        "nuclear norm over sqrt(k). SDP values are Clarabel's.",
+    return draw_comparisons(
+        identities,
+        "S is the seminorm of Lemma 2, and b the larger of the Frobenius norm and the nuclear norm "
+        "over sqrt(k). SDP values are Clarabel's.",
     )
-    return figure
+
+
+def draw_constants(forced: pd.DataFrame) -> Figure:
+    return draw_forced_constants(forced)
 
 
 def draw_geometry(geometry: pd.DataFrame) -> Figure:
@@ -75,19 +63,24 @@ def draw_geometry(geometry: pd.DataFrame) -> Figure:
         "with k equal to the rank. Filled marks use the general theorems, hollow ones Examples 5.1 "
         "and 5.2. A point clearly above the dashed line would refute its bound. Standard errors of "
         f"the widths are at most {(geometry['stderr'] / geometry['measured']).max():.1%}. "
-        "The column in the middle panel is where Theorem 6 gives only the trivial √(dp).",
+        "At the right of the middle panel Theorem 6 gives only the trivial √(dp); its verdict "
+        "leaves those cases out.",
     )
     return figure
 
 
 def draw_conditions(curvature: pd.DataFrame, noise: pd.DataFrame) -> Figure:
     figure, (left, right) = new_figure(1, 2)
-    slopes, (in_count, _) = summaries.curvature_slopes(curvature), summaries.noise_slopes(noise)
-    noise = noise.assign(level=noise["correlation"] / noise["expected"] * np.sqrt(noise["count"]))
+    slopes = {
+        design: fit_slope(rows["count"], rows["loss"])
+        for design, rows in curvature.groupby("design")
+    }
+    noise = noise[noise["sweep"] == "n"].assign(level=noise["correlation"] / noise["width"])
+    in_count = fit_slope(noise["count"], noise["level"])
     for style, (design, slope) in zip(SERIES, slopes.items(), strict=False):
         rows = curvature[curvature["design"] == design]
         draw_spread(left, rows, "count", "loss", f"{design}: slope {slope.value:.2f}", **style)
-        draw_spread(right, noise[noise["design"] == design], "count", "level", design, **style)
+        draw_spread(right, noise[noise["design"] == design], "count", "level", str(design), **style)
     certain = curvature.groupby("count")["largest_loss"].median()
     left.plot(certain, "k:", label="certified ceiling")
     counts = certain.index.to_numpy()

@@ -1,18 +1,19 @@
-"""Runs of the Dantzig selector: its error bound, its rate, the choice of norm, exact recovery."""
+"""Runs of the Dantzig selector: its error bound, the choice of norm, exact recovery."""
 
 import itertools
 from collections.abc import Iterator
 
 import numpy as np
 
+import mixnorm as mn
 from mixnorm.core.arrays import squared_norm
 from mixnorm.norms.spectral import OWL, Frobenius, KSupport, Nuclear, SpectralNorm
-from mixnorm.solvers.selector import dantzig
+from mixnorm.studies.checks.error_rates import least_squares
 from mixnorm.studies.instances import relative_error
+from mixnorm.studies.own_estimators import own_estimates
 from mixnorm.studies.seeds import Seeds
-from mixnorm.studies.selector.cases import named_norms, observe, unit_truth
+from mixnorm.studies.selector.cases import laws, named_norms, observe, unit_truth
 from mixnorm.studies.tables import Row
-from mixnorm.theory.designs import DESIGNS
 from mixnorm.theory.regularisation import noise_correlation
 from mixnorm.theory.restricted import compatibility, restricted_curvature, selector_error_bound
 from mixnorm.theory.widths import nuclear_statistical_dimension
@@ -24,63 +25,45 @@ LAM_FRACTIONS = (0.3, 0.15, 0.08, 0.04, 0.02, 0.01, 0.0)  # of the lam that give
 def run_bound(
     *, seeds: Seeds, shape: list[int], rank: int, counts: list[int], noise: float, trials: int
 ) -> Iterator[Row]:
-    """Theorem 1 at the smallest lam it allows, with both steps of its proof."""
+    """Theorem 1 at the smallest lam it allows, with both steps of its proof, and its controls."""
     norms = named_norms(min(shape), rank)
     for name, count, trial in itertools.product(norms, counts, range(trials)):
         norm, rng = norms[name], seeds.rng(name, count, trial)
         truth = unit_truth(shape, np.linspace(2, 1, rank), rng)
-        data, errors = observe(truth, count, noise, rng)
+        data, errors = observe(truth, count, noise, rng, **laws(trial))
         lam = noise_correlation(data, norm, errors)
-        fit = dantzig(data, norm, lam, tol=1e-6)
-        miss = fit.matrix() - truth
+        fit = mn.dantzig(data, norm, lam, tol=1e-6)
         psi = compatibility(norm, truth, starts=1)
         alpha = restricted_curvature(data, norm, truth, starts=1)
-        yield {
-            "norm": name,
-            "count": count,
-            "trial": trial,
-            "error": float(np.linalg.norm(miss)),
-            "certified_bound": selector_error_bound(psi.upper, lam, alpha.lower),
-            "searched_bound": selector_error_bound(psi.lower, lam, alpha.upper),
-            "norm_ratio": fit.objective / norm.value(truth),
-            "step_ratio": squared_norm(data.forward(miss)) / (2 * lam * norm.value(miss)),
-            "converged": fit.converged,
+        estimates = {
+            "selector": fit.matrix(),
+            "the zero estimate": np.zeros_like(truth),
+            "least squares": least_squares(data),
         }
+        for estimator, estimate in estimates.items():
+            miss = estimate - truth
+            yield {
+                "estimator": estimator,
+                "norm": name,
+                "count": count,
+                "trial": trial,
+                **laws(trial),
+                "error": float(np.linalg.norm(miss)),
+                "certified_bound": selector_error_bound(psi.upper, lam, alpha.lower),
+                "searched_bound": selector_error_bound(psi.lower, lam, alpha.upper),
+                "norm_ratio": norm.value(estimate) / norm.value(truth),
+                "step_ratio": squared_norm(data.forward(miss)) / (2 * lam * norm.value(miss)),
+                "converged": fit.converged,
+            }
 
 
-def run_rate(
-    *,
-    seeds: Seeds,
-    cases: list[list[int]],
-    oversampling: list[int],
-    noises: list[float],
-    trials: int,
+def run_spectra(
+    *, seeds: Seeds, side: int, count: int, noise: float, trials: int, estimators: list[str]
 ) -> Iterator[Row]:
-    """A case is (d, p, r), and n is `oversampling` times r (d + p). lam comes from the noise.
+    """Every norm meets the same instances, each at the lam that gives it the least true error.
 
-    The sweep "size" runs every case; the others vary one thing about the first.
+    `recover` and the reader's own estimators meet them too, and are told nothing of the truth.
     """
-    grid = [
-        *itertools.product(["size"], cases, oversampling, noises[:1]),
-        *itertools.product(
-            ["rademacher", "uniform", "k-support"], cases[:1], oversampling, noises[:1]
-        ),
-        *itertools.product(["noise"], cases[:1], oversampling[-1:], noises),
-    ]
-    for (sweep, (d, p, rank), factor, noise), trial in itertools.product(grid, range(trials)):
-        design = sweep if sweep in DESIGNS else "gaussian"
-        rng, count = seeds.rng(sweep, d, p, rank, factor, noise, trial), factor * rank * (d + p)
-        truth = unit_truth([d, p], np.linspace(2, 1, rank), rng)
-        data, _ = observe(truth, count, noise, rng, design)
-        norm = KSupport(rank) if sweep == "k-support" else Nuclear()
-        fit = dantzig(data, norm, noise=noise, tol=1e-4, seed=int(rng.integers(2**32)))
-        case = {"sweep": sweep, "design": design, "d": d, "p": p, "rank": rank, "count": count}
-        outcome = {"error": relative_error(fit.matrix(), truth), "converged": fit.converged}
-        yield case | {"oversampling": factor, "noise": noise, "trial": trial} | outcome
-
-
-def run_spectra(*, seeds: Seeds, side: int, count: int, noise: float, trials: int) -> Iterator[Row]:
-    """Every norm meets the same instances, each at the lam that gives it the least true error."""
     half = side // 2
     spectra = {
         "rank 1": np.ones(1),
@@ -102,19 +85,22 @@ def run_spectra(*, seeds: Seeds, side: int, count: int, noise: float, trials: in
         rng = seeds.rng(spectrum, trial)
         truth = unit_truth([side, side], spectra[spectrum], rng)
         data, _ = observe(truth, count, noise, rng)
+        case = {"spectrum": spectrum, "side": side, "count": count, "noise": noise, "trial": trial}
         for name, norm in norms.items():
             largest = noise_correlation(data, norm, data.values)
-            fits = [dantzig(data, norm, part * largest) for part in LAM_FRACTIONS]
-            yield {
-                "spectrum": spectrum,
-                "norm": name,
-                "side": side,
-                "count": count,
-                "noise": noise,
-                "trial": trial,
+            fits = [mn.dantzig(data, norm, part * largest) for part in LAM_FRACTIONS]
+            yield case | {
+                "method": name,
+                "tuned": True,
                 "error": min(relative_error(fit.matrix(), truth) for fit in fits),
                 "converged": all(fit.converged for fit in fits),
             }
+        for name, matrix in [
+            ("recover", mn.recover(data).matrix()),
+            *own_estimates(estimators, data),
+        ]:
+            error = relative_error(matrix, truth)
+            yield case | {"method": name, "tuned": False, "error": error, "converged": True}
 
 
 def run_transition(
@@ -126,7 +112,7 @@ def run_transition(
         rng, predicted = seeds.rng(rank, offset, trial), nuclear_statistical_dimension((d, p), rank)
         count = max(1, round((predicted + offset) * d * p))
         truth = unit_truth([d, p], np.ones(rank), rng)
-        fit = dantzig(observe(truth, count, 0.0, rng)[0], Nuclear(), 0.0, tol=1e-6)
+        fit = mn.dantzig(observe(truth, count, 0.0, rng)[0], Nuclear(), 0.0, tol=1e-6)
         error = relative_error(fit.matrix(), truth)
         case = {"d": d, "p": p, "rank": rank, "predicted": predicted, "count": count}
         outcome = {"error": error, "success": error < EXACT, "converged": fit.converged}

@@ -1,16 +1,29 @@
-"""The ledger's rows for Chen and Banerjee, each by a fixed rule."""
+"""The ledger's rows for Chen and Banerjee."""
+
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from mixnorm.studies.ledger import Claim, Paper, Verdict
-from mixnorm.studies.selector import summaries
+from mixnorm.studies.checks.bounds import check_bound, with_rate_divided
+from mixnorm.studies.checks.error_rates import check_error_rate, rate_controls
+from mixnorm.studies.checks.exact import (
+    STANDARD_ERRORS,
+    TOLERANCE,
+    check_exact,
+    exact_controls,
+    judge_exact,
+)
+from mixnorm.studies.checks.growth import judge_growth
+from mixnorm.studies.ledger import Claim, Outcome, Paper, Verdict, judge, weakest
+from mixnorm.studies.selector.summaries import half_points
 
-SOLVER_ERROR = 1e-5  # of Clarabel's values and of the selector at tol = 1e-6, relative
-STANDARD_ERRORS = 4  # sqrt(d p) is nearly attained, in many cases at once
-SLOPE_MARGIN = 0.1
-COLLAPSE = 1.5  # the largest constant over the smallest, among curves that should coincide
-TRANSITION_MARGIN = 0.03
+TRANSITION_MARGIN = 0.03  # of d p
+WRONG_BOUNDS = {
+    "compatibility": "Ψ ≤ Φ(r)",
+    "cone_width": "the cone's bound without 2ρ² + 1",  # noqa: RUF001
+    "ball_width": "the ball's bound without √d",
+}
 
 
 def judge_all(
@@ -21,184 +34,217 @@ def judge_all(
     noise: pd.DataFrame,
     rate: pd.DataFrame,
     transition: pd.DataFrame,
+    forced: pd.DataFrame,
 ) -> list[Claim]:
     """One row per claim, in the paper's order."""
+    exact = partial(judge_exact, identities, Paper.CHEN, "spectral_identities")
+    constant = partial(judge_growth, forced, Paper.CHEN, "selector_constants")
+    trivial = (geometry["quantity"] == "cone_width") & np.isclose(
+        geometry["bound"] ** 2, geometry["d"] * geometry["p"]
+    )
+    measured = partial(_judge_geometry, geometry[~trivial])
     return [
         theorem_1(bound),
-        lemma_1(identities),
-        _cited("Theorem 2", "gamma_2(T) <~ E sup of a Gaussian process; also (7) to (11)"),
-        lemma_2(identities),
-        theorem_3(geometry),
+        exact(
+            "Lemma 1",
+            "A norm that ignores rotations is a norm of the singular values, and its dual is that "
+            "norm's dual (cited).",
+        ),
+        constant(
+            "Theorem 2",
+            "Talagrand's functional of a centred Gaussian process is at most a constant times its "
+            "mean supremum (cited).",
+        ),
+        exact(
+            "Lemma 2",
+            "A seminorm made from a subgradient lies below R and meets it at the truth, so its "
+            "error cone holds that of R.",
+        ),
+        measured(
+            "compatibility",
+            "Theorem 3",
+            "Ψ, the largest ratio of R to the Frobenius norm on the error cone, has an explicit "
+            "bound in r. (Ψ is found by search, which may fall short.)",
+        ),
         theorem_4(curvature, transition),
-        _cited("Theorem 5", "empirical means of h^2 are within beta of 1 if gamma_2 is small"),
-        theorem_6(geometry),
+        constant(
+            "Theorem 5",
+            "For any β, means of n squares of sub-Gaussian functions stray by over β with "
+            "probability at most exp(-cβ²n), if there are few functions (cited).",
+            "With the smaller of β and β²,",
+        ),
+        measured(
+            "cone_width",
+            "Theorem 6",
+            "The error cone's width has an explicit bound of order √(r(d + p)). (Cases where that "
+            "is only the trivial √(dp) are left out.)",
+        ),
         theorem_7(noise),
-        theorem_8(geometry),
+        measured(
+            "ball_width",
+            "Theorem 8",
+            "The width of R's unit ball has an explicit bound of order √d + √p.",
+        ),
         overall_rate(rate),
-        trace_norm_example(geometry, rate),
-        support_inequalities(identities),
-        support_example(identities, geometry, rate),
+        trace_norm_example(rate, geometry),
+        exact(
+            "(19), (20)",
+            "The k-support norm is within √2 of a simple formula, and its dual is the length of "
+            "the k largest entries (cited).",
+        ),
+        support_example(rate, geometry, identities),
     ]
 
 
 def theorem_1(bound: pd.DataFrame) -> Claim:
-    certified = bound[np.isfinite(bound["certified_bound"])]
-    ratio = (certified["error"] / certified["certified_bound"]).max()
-    norm, step = bound["norm_ratio"].max(), bound["step_ratio"].max()
-    return _claim(
+    """The bound is certified only for n >= d p, so each run must also meet its proof's steps."""
+
+    def check(rows: pd.DataFrame) -> Outcome:
+        used = (rows["error"] / rows["certified_bound"])[np.isfinite(rows["certified_bound"])]
+        broken = (~(rows[["norm_ratio", "step_ratio"]] <= 1 + TOLERANCE)).any(axis=1).sum()
+        if broken:
+            return Outcome(
+                Verdict.FAILS, f"a step of its proof breaks in {broken} of {len(rows)} runs"
+            )
+        if used.empty:
+            return Outcome(Verdict.INCONCLUSIVE, "no run has enough measurements to certify it")
+        verdict = Verdict.HOLDS if used.max(skipna=False) <= 1 else Verdict.FAILS
+        return Outcome(
+            verdict, f"the error reaches {used.max():.2f} of the bound in {len(used)} runs"
+        )
+
+    outcomes = {str(name): check(rows) for name, rows in bound.groupby("estimator", sort=False)}
+    return judge(
+        Paper.CHEN,
         "Theorem 1",
-        ratio <= 1 and max(norm, step) <= 1 + SOLVER_ERROR,
-        f"error at most {ratio:.3f} of the certified bound in {len(certified)} runs with n >= dp; "
-        f"in all {len(bound)}, R(estimate)/R(truth) <= {norm:.4f} and "
-        f"||A(D)||^2 / (2 lam R(D)) <= {step:.2f}",
-        "error <= 2 Psi lam / alpha; all three ratios at most 1",
-        "selector_bound",
+        "If λ covers the noise, the error is at most 2Ψλ over the design's least curvature on the "
+        "error cone.",
+        printed=outcomes.pop("selector").if_certified(bound["converged"]),
+        controls=outcomes,
+        figure="selector_bound",
     )
-
-
-def lemma_1(identities: pd.DataFrame) -> Claim:
-    predicted = "R = f(singular values) is rotation invariant, with dual f*(singular values)"
-    return _claim("Lemma 1", *_exact(identities, "Lemma 1"), predicted, "spectral_identities")
-
-
-def lemma_2(identities: pd.DataFrame) -> Claim:
-    predicted = "S <= R with equality at the truth, so R's error cone lies in that of S"
-    outcome = _exact(identities, "Lemma 2")
-    return _claim("Definition 1, Lemma 2", *outcome, predicted, "spectral_identities")
-
-
-def theorem_3(geometry: pd.DataFrame) -> Claim:
-    """A weak search could refute nothing, so it must reach a value that is known to be attained."""
-    passed, text = _below(geometry, "compatibility", "bound")
-    rows = geometry.query("quantity == 'compatibility' and norm == 'nuclear' and d >= 2 * rank")
-    power = (rows["measured"] / np.sqrt(2 * rows["rank"])).min()
-    text += f"; searched from below, reaching {power:.2f} sqrt(2r) or more for the nuclear norm"
-    predicted = "Psi <= 2 Phi(r) + max(eta2, eta1 (1 + rho) sqrt(r))"
-    verdict = Verdict.NOT_CHECKABLE if passed and not power >= 1 else Verdict.of(passed)
-    return Claim(Paper.CHEN, "Theorem 3", verdict, text, predicted, "spectral_geometry")
 
 
 def theorem_4(curvature: pd.DataFrame, transition: pd.DataFrame) -> Claim:
-    slopes = summaries.curvature_slopes(curvature)
-    constant = (curvature["loss"] * np.sqrt(curvature["count"]) / curvature["width"]).max()
-    miss = summaries.half_points(transition)["miss"].max()
-    listed = ", ".join(f"{design} {slope}" for design, slope in slopes.items())
-    return _claim(
-        "Theorem 4",
-        all(_decays(slope.value) for slope in slopes.values()) and miss <= TRANSITION_MARGIN,
-        f"searched 1 - alpha/n is at most {constant:.2f} w(A)/sqrt(n), with slopes {listed}; "
-        f"exact recovery sets in within {miss:.3f} dp of the statistical dimension",
-        f"slope -0.5 for alpha/n (alpha is a plain sum); within {TRANSITION_MARGIN} dp",
-        "selector_conditions",
+    """The curvature is measured far above n = d p. Below it, exact recovery must set in on time."""
+    rate = curvature["width"] / np.sqrt(curvature["count"])
+    rows = curvature.assign(
+        sweep="n (" + curvature["design"] + ")",
+        x=curvature["count"],
+        lower=curvature["loss"],
+        upper=curvature["largest_loss"],
+        rate=rate,
+        power=rate,
     )
-
-
-def theorem_6(geometry: pd.DataFrame) -> Claim:
-    predicted = "w(A) <= min(sqrt(dp), sqrt((2 rho^2 + 1)(d + p - r) r))"
-    outcome = _below(geometry, "cone_width", "bound")
-    return _claim("Theorem 6", *outcome, predicted, "spectral_geometry")
+    miss = half_points(transition)["miss"].max()
+    onset = Outcome(
+        Verdict.HOLDS if miss <= TRANSITION_MARGIN else Verdict.INCONCLUSIVE,
+        f"exact recovery sets in {miss:.3f} dp away from the squared width",
+    )
+    return judge(
+        Paper.CHEN,
+        "Theorem 4",
+        "On the error cone, a sub-Gaussian design loses a share of its curvature that is at most a "
+        "constant times the cone's width over √n.",
+        printed=weakest([check_bound(rows), onset.if_certified(transition["converged"])]),
+        controls={"a tenth of the width": check_bound(with_rate_divided(rows, 10))},
+        figure="selector_conditions",
+    )
 
 
 def theorem_7(noise: pd.DataFrame) -> Claim:
-    (in_count, in_noise), ratios = summaries.noise_slopes(noise), summaries.noise_ratios(noise)
-    misses = [in_count.value - 0.5, in_noise.value - 1, *(ratios - 1)]
-    listed = ", ".join(f"{design} {ratio:.3f}" for design, ratio in ratios.items())
-    return _claim(
-        "Theorem 7",
-        np.abs(misses).max() <= SLOPE_MARGIN,
-        f"slope {in_count} in n and {in_noise} in the noise; over noise sqrt(n) w(ball): {listed}",
-        "slopes 0.5 and 1; a ratio near 1 for every design",
-        "selector_conditions",
+    rate = noise["width"] * np.sqrt(noise["count"])
+    rows = noise.assign(
+        sweep=noise["sweep"] + " (" + noise["norm"] + " norm)",
+        x=noise["count"].where(noise["sweep"] == "n", noise["side"]),
+        lower=noise["correlation"],
+        upper=noise["correlation"],
+        rate=rate,
+        power=rate,
     )
-
-
-def theorem_8(geometry: pd.DataFrame) -> Claim:
-    outcome = _below(geometry, "ball_width", "bound")
-    return _claim("Theorem 8", *outcome, "w(ball) <= (sqrt(d) + sqrt(p)) / nu", "spectral_geometry")
+    return judge(
+        Paper.CHEN,
+        "Theorem 7",
+        "The λ that covers sub-Gaussian noise is at most a constant times √n times the width of "
+        "R's unit ball.",
+        printed=check_bound(rows),
+        controls={
+            "no factor √n": check_bound(with_rate_divided(rows, np.sqrt(rows["count"]))),
+            "no width": check_bound(with_rate_divided(rows, rows["width"])),
+        },
+        figure="selector_conditions",
+    )
 
 
 def overall_rate(rate: pd.DataFrame) -> Claim:
-    sweeps = {"gaussian": "size", "rademacher": "rademacher", "uniform": "uniform"}
-    slopes = {design: summaries.rate_slope(rate, sweep) for design, sweep in sweeps.items()}
-    in_noise = summaries.rate_slope(rate, "noise")
-    listed = ", ".join(f"{design} {slope}" for design, slope in slopes.items())
-    return _claim(
-        "Section 5, overall rate",
-        all(_decays(slope.value) for slope in slopes.values())
-        and abs(in_noise.value - 1) <= SLOPE_MARGIN,
-        f"slopes in n: {listed}; in the noise: {in_noise}",
-        "-0.5 or steeper in n for every design; 1 in the noise",
+    general = rate["general_rate"]
+    trials = rate.assign(sweep=rate["sweep"] + ", " + rate["norm"], rate=general, power=general)
+    return judge(
+        Paper.CHEN,
+        "Section 5",
+        "With enough measurements, the error is at most a constant times Ψ times the unit ball's "
+        "width over √n.",
+        printed=check_error_rate(trials),
+        controls=rate_controls(trials),
+        figure="selector_rate",
+    )
+
+
+def trace_norm_example(rate: pd.DataFrame, geometry: pd.DataFrame) -> Claim:
+    return _judge_example(
+        "Section 5.1",
+        "For the nuclear norm, Ψ and both widths have explicit bounds, and the error is at most a "
+        "constant times √(r(d + p)/n).",
+        rate[rate["norm"] == "nuclear"],
+        _comparisons(geometry[geometry["norm"] == "nuclear"], "example_bound"),
         "selector_rate",
     )
 
 
-def trace_norm_example(geometry: pd.DataFrame, rate: pd.DataFrame) -> Claim:
-    passed, text = _example(geometry, "nuclear")
-    constants, slope = summaries.rate_constants(rate), summaries.rate_slope(rate, "size")
-    return _claim(
-        "Example 5.1, trace norm",
-        passed and _decays(slope.value) and constants.max() <= COLLAPSE * constants.min(),
-        f"{text}; error is {constants.min():.2f} to {constants.max():.2f} times noise "
-        f"sqrt(r(d + p)/n) over {len(constants)} sizes, with slope {slope} in n / (r(d + p))",
-        "Psi <= 4 sqrt(r), w(A) <= sqrt(3r(d + p - r)), w(ball) <= sqrt(d) + sqrt(p); one curve "
-        "of slope -0.5",
-        "selector_rate",
+def support_example(rate: pd.DataFrame, geometry: pd.DataFrame, identities: pd.DataFrame) -> Claim:
+    bounds = _comparisons(geometry[geometry["norm"] == "k-support"], "example_bound")
+    return _judge_example(
+        "Section 5.2",
+        "The same goes for the k-support norm with k = r, at a fixed condition number.",
+        rate[rate["norm"] == "k-support"],
+        pd.concat([bounds, identities[identities["claim"] == "Section 5.2"]], ignore_index=True),
+        "support_rate",
     )
 
 
-def support_inequalities(identities: pd.DataFrame) -> Claim:
-    predicted = "the dual is the l2 norm of the top k; b <= k-support norm <= sqrt(2) b"
-    return _claim("(19), (20)", *_exact(identities, "(19), (20)"), predicted, "spectral_identities")
-
-
-def support_example(identities: pd.DataFrame, geometry: pd.DataFrame, rate: pd.DataFrame) -> Claim:
-    is_subgradient, subgradient_text = _exact(identities, "Example 5.2")
-    passed, text = _example(geometry, "k-support")
-    slope = summaries.rate_slope(rate, "k-support")
-    return _claim(
-        "Example 5.2, spectral k-support",
-        is_subgradient and passed and _decays(slope.value),
-        f"subgradient: {subgradient_text}; {text}; slope {slope} in n",
-        "for rank = k: Psi <= sqrt(2)(3 + rho), w(A) <= sqrt(r(d + p - r)(2 rho^2 + 1)), "
-        "w(ball) <= sqrt(r)(sqrt(d) + sqrt(p)); slope -0.5 at fixed rho",
-        "spectral_geometry",
+def _judge_example(
+    claim: str, statement: str, trials: pd.DataFrame, comparisons: pd.DataFrame, figure: str
+) -> Claim:
+    exact = check_exact(comparisons[comparisons["form"] == "printed"])
+    return judge(
+        Paper.CHEN,
+        claim,
+        statement,
+        printed=weakest([check_error_rate(trials), exact]),
+        controls=rate_controls(trials) | exact_controls(comparisons),
+        figure=figure,
     )
 
 
-def _claim(name: str, passed: bool, measured: str, predicted: str, figure: str) -> Claim:
-    return Claim(Paper.CHEN, name, Verdict.of(bool(passed)), measured, predicted, figure)
+def _judge_geometry(geometry: pd.DataFrame, quantity: str, claim: str, statement: str) -> Claim:
+    comparisons = _comparisons(geometry[geometry["quantity"] == quantity], "bound")
+    return judge_exact(
+        comparisons.assign(claim=claim), Paper.CHEN, "spectral_geometry", claim, statement
+    )
 
 
-def _cited(name: str, statement: str) -> Claim:
-    reason = "cited; Talagrand's gamma_2 cannot be computed and the constants are unknown"
-    return Claim(Paper.CHEN, name, Verdict.NOT_CHECKABLE, reason, statement)
-
-
-def _decays(slope: float) -> bool:
-    """The bounds are upper bounds, so a faster decay is no failure."""
-    return slope <= -0.5 + SLOPE_MARGIN
-
-
-def _exact(identities: pd.DataFrame, claim: str) -> tuple[bool, str]:
-    excess = summaries.identity_excess(identities[identities["claim"] == claim])
-    worst = np.maximum(excess.max(skipna=False), 1e-12)  # tables keep twelve digits
-    return worst <= SOLVER_ERROR, f"{len(excess)} checks, violated by at most {worst:.0e}"
-
-
-def _below(geometry: pd.DataFrame, quantity: str, bound: str) -> tuple[bool, str]:
-    rows = geometry[geometry["quantity"] == quantity]
-    surely = (rows["measured"] - STANDARD_ERRORS * rows["stderr"]) / rows[bound]
-    ratios = rows["measured"] / rows[bound]
-    text = f"{ratios.min():.2f} to {ratios.max():.2f} of the bound in {len(rows)} cases"
-    passed = surely.max(skipna=False) <= 1
-    if passed and ratios.max() > 1:
-        text += f", any excess being within {STANDARD_ERRORS} standard errors"
-    return passed, text
-
-
-def _example(geometry: pd.DataFrame, norm: str) -> tuple[bool, str]:
-    names = {"compatibility": "Psi", "cone_width": "w(A)", "ball_width": "w(ball)"}
-    rows = geometry[geometry["norm"] == norm]
-    outcomes = {name: _below(rows, quantity, "example_bound") for quantity, name in names.items()}
-    text = "; ".join(f"{name} is {text}" for name, (_, text) in outcomes.items())
-    return all(passed for passed, _ in outcomes.values()), text
+def _comparisons(geometry: pd.DataFrame, bound: str) -> pd.DataFrame:
+    """Each measurement against the column `bound`, and against its control."""
+    forms = []
+    for form, right in (("printed", geometry[bound]), ("control", geometry["control_bound"])):
+        comparisons = {
+            "form": form,
+            "statement": geometry["quantity"].map(WRONG_BOUNDS) if form == "control" else bound,
+            "case": geometry["norm"] + " norm, rank " + geometry["rank"].astype(str),
+            "left": geometry["measured"],
+            "relation": "<=",
+            "right": right,
+            "tolerance": TOLERANCE + STANDARD_ERRORS * geometry["stderr"] / right,
+        }
+        forms.append(pd.DataFrame(comparisons))
+    return pd.concat(forms, ignore_index=True)

@@ -17,7 +17,6 @@ from mixnorm.studies.figures import (
     new_figure,
     spread_note,
 )
-from mixnorm.studies.slopes import fit_slope
 
 # Theorem 1.2 bounds the squared error by a multiple of L^(-1/2), and of SNR^(-1/2) in strong noise.
 _BOUND_EXPONENT = -0.25
@@ -26,24 +25,22 @@ _PANEL_TITLES = {"equal": "columns of equal norm", "uneven": "columns of uneven 
 
 def draw_error_vs_measurements(trials: pd.DataFrame) -> Figure:
     figure, axes = new_figure(1, 2, sharey=True)
-    slopes = {}
+    falls = {}
+    upper = np.unique(trials["per_column"])
+    upper = upper[(len(upper) - 1) // 2 :]
     for ax, columns, own in _panels(axes, trials, "per_column", "rank", "rank {}"):
-        slopes[columns] = [
-            fit_slope(series["per_column"], series["error"]).value
-            for _, series in own.groupby("rank")
-        ]
+        medians = own.pivot_table("error", "per_column", "rank", aggfunc="median")
+        ratios = medians.loc[upper[0]] / medians.loc[upper[-1]]
+        falls[columns] = f"{ratios.min():.1f} to {ratios.max():.1f}"
         counts = own["per_column"]
         start = counts.min(), own.loc[counts == counts.min(), "error"].max()
         draw_power_law(ax, counts, start, _BOUND_EXPONENT, "slope of Theorem 1.2's bound, $-1/4$")
         log_axes(ax, counts)
         ax.set_xlabel("L (measurements per column)")
-    slowest = max(map(max, slopes.values()))
-    pace = "faster than" if slowest < _BOUND_EXPONENT else "not always as fast as"
-    ranges = {columns: f"{max(found):.2f} to {min(found):.2f}" for columns, found in slopes.items()}
     finding = (
-        f"Over this range the error falls {pace} the bound.\n"
-        f"Slopes: {ranges['equal']} with equal columns, "
-        f"{ranges['uneven']} with uneven ones"
+        f"From L = {upper[0]} to {upper[-1]} the error falls by a factor of {falls['equal']} with "
+        f"equal columns and {falls['uneven']} with uneven ones; the bound falls by "
+        f"{(upper[0] / upper[-1]) ** _BOUND_EXPONENT:.1f}"
     )
     headline(figure, finding, _caption(trials, f"at {trials['snr_db'].iloc[0]:g} dB"))
     return figure

@@ -30,7 +30,11 @@ def draw_instance(
 
 
 def fit(instance: Arrays, *, solver: str, tol: float, max_time: float) -> Arrays:
-    options = {"radius": float(instance["radius"]), "solver": _SOLVER_OPTION[solver], "tol": tol}
+    options: dict[str, Any] = {
+        "radius": float(instance["radius"]),
+        "solver": _SOLVER_OPTION[solver],
+        "tol": tol,
+    }
     # A corner of the instance goes first, so that imports and compilation are not timed.
     mn.solve(mn.ColumnSketch(instance["A"][:8, :, :8], instance["y"][:8]), "mixed", **options)
     found = mn.solve(_sketch_of(instance), "mixed", max_time=max_time, **options)

@@ -1,21 +1,36 @@
-"""theta and Gamma along three sweeps, for the three models."""
+"""theta and Gamma along three sweeps, for the models that the paper bounds them for."""
 
 from itertools import product
 
+import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from mixnorm.studies.figures import SERIES, draw_spread, headline, new_figure
-from mixnorm.studies.guarantees.criteria import Trend
-from mixnorm.studies.guarantees.geometry.verdicts import check_quantity, select
-from mixnorm.studies.guarantees.panels import MODEL_NAMES, draw_prediction
+from mixnorm.studies.figures import (
+    SERIES,
+    draw_spread,
+    headline,
+    log_axes,
+    new_figure,
+    plain_ticks,
+)
+from mixnorm.studies.guarantees.geometry.verdicts import CLAIMS, judge_quantity, select
+from mixnorm.studies.slopes import fit_slope
+
+MODEL_NAMES = {"sketch": "column sketches", "entries": "entries", "dense": "dense measurements"}
+AXIS_LABELS = {
+    "n": "L (measurements per column)",
+    "the rank": "r (rank parameter)",
+    "the size": "d (side of the matrix; L fixed)",
+}
 
 
 def draw_theta(geometry: pd.DataFrame) -> Figure:
     return _draw(
         geometry,
         "theta",
-        name=r"$\theta$",
+        name="θ",
         units={"sketch": " / $d_2$", "entries": " / $d_1 d_2$", "dense": ""},
         series={"lower": "attained by local search", "upper": "certified upper bound"},
         note="Slopes are those of the searched end, the only one that can refute a bound. For "
@@ -27,10 +42,10 @@ def draw_gamma(geometry: pd.DataFrame) -> Figure:
     return _draw(
         geometry,
         "gamma",
-        name=r"$\Gamma$",
-        units={"sketch": r" / $\sqrt{d_2}$", "entries": r" / $\sqrt{d_1 d_2}$", "dense": ""},
+        name="Γ",
+        units={"sketch": r" / $\sqrt{d_2}$", "dense": ""},
         series={"lower": "Monte Carlo mean of the dual norm"},
-        note="For entries the paper cites the rate and does not prove it.",
+        note="For entries the paper cites a rate and does not state it.",
     )
 
 
@@ -42,32 +57,37 @@ def _draw(
     series: dict[str, str],
     note: str,
 ) -> Figure:
-    sweeps = geometry["sweep"].unique()
-    figure, axes = new_figure(len(MODEL_NAMES), len(sweeps), panel=(3.8, 2.7))
-    for ax, (model, sweep) in zip(axes, product(MODEL_NAMES, sweeps), strict=True):
+    models = [model for model, bounded in CLAIMS if bounded == quantity]
+    figure, axes = new_figure(len(models), len(AXIS_LABELS), panel=(3.8, 2.7))
+    for ax, (model, sweep) in zip(axes, product(models, AXIS_LABELS), strict=True):
         rows = select(geometry, model, quantity).query("sweep == @sweep")
         for (column, label), style in zip(series.items(), SERIES, strict=False):
             draw_spread(ax, rows, "x", column, label, **style)
-        draw_prediction(ax, rows, "lower")
-        trend = Trend.of(rows, "lower")
-        ax.set_title(f"slope {trend.measured}; predicted {trend.predicted:g}")
-        if sweep == sweeps[0]:
+        _draw_prediction(ax, rows)
+        ax.set_xlabel(AXIS_LABELS[sweep])
+        if sweep == "n":
             ax.set_ylabel(f"{MODEL_NAMES[model]}\n{name}{units[model]}")
     axes[0].legend(loc="lower left" if quantity == "theta" else "upper left")
-    failed = [
-        label
-        for model, label in MODEL_NAMES.items()
-        if not check_quantity(select(geometry, model, quantity))[0]
-    ]
-    finding = (
-        f"{name} outgrows its predicted rate for {', '.join(failed)}"
-        if failed
-        else f"{name} stays within its predicted rate for all three measurement models"
+    verdicts = "; ".join(
+        f"{MODEL_NAMES[model]}, {judge_quantity(geometry, model, quantity).as_printed}"
+        for model in models
     )
     caption = (
         f"Median and 10-90% of {geometry['trial'].nunique()} designs on d x d matrices; brackets "
-        f"are 95% intervals; the predicted rate omits the paper's logarithms, which allow some "
-        f"growth in d. {note}"
+        f"are 95% intervals; the predicted rate omits the paper's logarithms. {note}"
     )
-    headline(figure, finding, caption)
+    headline(figure, f"The bound on {name}: {verdicts}", caption)
     return figure
+
+
+def _draw_prediction(ax: Axes, rows: pd.DataFrame) -> None:
+    curve = rows.groupby("x")["power"].median() * np.median(rows["lower"] / rows["power"])
+    ax.plot(curve, "k--", lw=1, label="predicted rate, constant fitted")
+    log_axes(ax, rows["x"])
+    # A flat prediction would otherwise be drawn on an axis that magnifies the noise.
+    low, high = ax.get_ylim()
+    spare = max(1.0, np.sqrt(10 * low / high))
+    ax.set_ylim(low / spare, high * spare)
+    plain_ticks(ax.yaxis)
+    predicted = round(fit_slope(rows["x"], rows["power"]).value, 2) + 0.0  # never prints as -0
+    ax.set_title(f"slope {fit_slope(rows['x'], rows['lower'])}; predicted {predicted:g}")

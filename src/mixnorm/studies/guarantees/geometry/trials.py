@@ -1,10 +1,11 @@
 """theta and Gamma of random designs on square matrices, one parameter varied at a time."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
-from mixnorm.studies.guarantees.designs import measure, sweep_points
+from mixnorm.studies.guarantees.designs import measure
 from mixnorm.studies.seeds import Seeds
 from mixnorm.studies.tables import Row
 from mixnorm.theory.complexity import gamma
@@ -12,33 +13,46 @@ from mixnorm.theory.isometry import theta
 from mixnorm.theory.models import MODELS
 from mixnorm.theory.upper_bounds import gamma_rate, theta_rate
 
+SWEEPS = {"per_column": "n", "rank": "the rank", "side": "the size"}
+_LARGE_N = 10**18  # the paper's logarithms keep any feasible n in the branch meant for too few
+
 
 def run_trials(
-    *, seeds: Seeds, model: str, base: Row, sweeps: dict[str, list[int]], trials: int, draws: int
+    *,
+    seeds: Seeds,
+    model: str,
+    base: Row,
+    sweeps: dict[str, list[int]],
+    sides: dict[str, list[int]],
+    trials: int,
+    draws: int,
 ) -> Iterator[Row]:
-    """Two rows per design: theta / gain^2 and Gamma / gain, each between `lower` and `upper`."""
-    chosen = MODELS[model]
-    for sweep, point in sweep_points(base, sweeps):
+    """For each design, theta / gain^2 and Gamma / gain, each between `lower` and `upper`."""
+    chosen, varied = MODELS[model], {**sweeps, "side": sides[model]}
+    for sweep, point in ((key, {**base, key: x}) for key in varied for x in varied[key]):
         side, rank = point["side"], point["rank"]
         gain = chosen.gain((side, side))
         for trial in range(trials):
             keys = (sweep, point[sweep], trial)
             data = measure(chosen, np.ones((side, side)), point["per_column"], 0, seeds.rng(*keys))
             bracket = theta(data, rank, seed=seeds.integer("theta", *keys))
-            mean = gamma(data, rank, draws=draws, seed=seeds.integer("gamma", *keys))
-            for quantity, lower, upper, rate, unit in (
-                ("theta", bracket.lower, bracket.upper, theta_rate, gain**2),
-                ("gamma", mean.mean * (1 - mean.gap), mean.mean, gamma_rate, gain),
-            ):
+            found = [("theta", bracket.lower, bracket.upper, theta_rate, gain**2)]
+            if model != "entries":  # for which the paper states no bound on Gamma
+                mean = gamma(data, rank, draws=draws, seed=seeds.integer("gamma", *keys))
+                found.append(("gamma", mean.mean * (1 - mean.gap), mean.mean, gamma_rate, gain))
+            for quantity, lower, upper, rate, unit in found:
+                formula = partial(rate, chosen, side, side, rank=rank)
+                power = formula(n=data.count, logs=False) / unit
                 yield {
                     "model": model,
                     "quantity": quantity,
-                    "sweep": sweep,
+                    "sweep": SWEEPS[sweep],
+                    "side": side,
+                    "n": data.count,
                     "x": point[sweep],
                     "trial": trial,
-                    "fitted": True,
                     "lower": lower / unit,
                     "upper": upper / unit,
-                    "rate": rate(chosen, side, side, data.count, rank) / unit,
-                    "power": rate(chosen, side, side, data.count, rank, logs=False) / unit,
+                    "rate": power * formula(n=_LARGE_N) / formula(n=_LARGE_N, logs=False),
+                    "power": power,
                 }

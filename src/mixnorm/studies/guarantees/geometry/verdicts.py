@@ -1,67 +1,68 @@
-"""Whether theta and Gamma respect their rates.
-
-Only the searched, lower end can refute a bound, so its slopes are judged in every parameter. Only
-the certified, upper end can confirm one, so it gives the constant, and must also decay with L.
-"""
+"""Whether theta and Gamma respect their rates."""
 
 import pandas as pd
 
-from mixnorm.studies.guarantees.criteria import RateCheck, Trend, trends
-from mixnorm.studies.ledger import Claim, Paper, Verdict
+from mixnorm.studies.checks.bounds import check_bound, with_rate_divided
+from mixnorm.studies.ledger import Claim, Outcome, Paper, Verdict, judge
 from mixnorm.studies.slopes import fit_slope
+
+_DISTORTION = "distort squared lengths in the constraint set by at most a constant times √(rD/n)"
+_NOISE = "noise's largest correlation with the constraint set is at most a constant times √(rDn)"
+CLAIMS = {
+    ("sketch", "theta"): ("Lemma 6.1", f"Column sketches {_DISTORTION}, up to logarithms."),
+    ("sketch", "gamma"): ("Lemma 6.3", f"For column sketches, the {_NOISE}, up to logarithms."),
+    ("entries", "theta"): ("Lemma 6.5", f"Random entries {_DISTORTION}, up to logarithms."),
+    ("dense", "theta"): ("(54)", f"Dense measurements {_DISTORTION}, up to logarithms."),
+    ("dense", "gamma"): ("(58)", f"For dense measurements, the {_NOISE}, up to logarithms."),
+}
 
 
 def select(geometry: pd.DataFrame, model: str, quantity: str) -> pd.DataFrame:
     return geometry[(geometry["model"] == model) & (geometry["quantity"] == quantity)]
 
 
-def check_quantity(rows: pd.DataFrame) -> tuple[bool, RateCheck]:
-    check = RateCheck.of(trends(rows, "lower"), rows, "upper")
-    decays = Trend.of(rows[rows["sweep"] == "per_column"], "upper").bounded
-    ordered = bool((rows["lower"] <= rows["upper"] * (1 + 1e-9)).all())
-    return check.holds and decays and ordered, check
-
-
-def judge_sketch_theta(geometry: pd.DataFrame) -> Claim:
-    rows = select(geometry, "sketch", "theta")
-    holds, check = check_quantity(rows)
-    gaps = 1 - rows["lower"] / rows["upper"]
-    measured = f"θ/d₂: {check.measured}; bracket {gaps.min():.0%} to {gaps.max():.0%} wide"
-    return Claim(Paper.LEE, "Lemma 6.1", Verdict.of(holds), measured, check.predicted, "theta")
-
-
-def judge_entries_theta(geometry: pd.DataFrame) -> Claim:
-    holds, check = check_quantity(select(geometry, "entries", "theta"))
-    return Claim(
+def judge_quantity(geometry: pd.DataFrame, model: str, quantity: str) -> Claim:
+    rows = select(geometry, model, quantity)
+    return judge(
         Paper.LEE,
-        "Lemma 6.5, (40), (42)",
-        Verdict.of(holds, corrected=True),
-        f"θ/(d₁d₂): {check.measured}",
-        f"{check.predicted}; (42) as printed has slope -1 in d",
-        "theta",
+        *CLAIMS[model, quantity],
+        printed=check_bound(rows),
+        controls=_controls(rows),
+        figure=quantity,
     )
 
 
-def judge_dense_geometry(geometry: pd.DataFrame) -> Claim:
-    theta_holds, theta = check_quantity(select(geometry, "dense", "theta"))
-    gamma_holds, gamma = check_quantity(select(geometry, "dense", "gamma"))
-    return Claim(
+def judge_restated_distortion(geometry: pd.DataFrame) -> Claim:
+    """(42) has d1 d2 under the root, and so is smaller than Lemma 6.5 by the side of a square."""
+    rows = select(geometry, "entries", "theta")
+    return judge(
         Paper.LEE,
-        "Appendix F, (54), (58)",
-        Verdict.of(theta_holds and gamma_holds),
-        f"θ: {theta.measured}. Γ: {gamma.measured}",
-        f"θ: {theta.predicted}. Γ: {gamma.predicted}",
-        "theta",
+        "(42)",
+        "Lemma 6.5 again, with its factor d₁d₂ under the square root.",
+        printed=check_bound(with_rate_divided(rows, rows["side"])),
+        controls=_controls(rows),
+        correction="With d₁d₂ outside the root,",
+        corrected=check_bound(rows),
+        figure="theta",
     )
 
 
 def judge_embedding(embedding: pd.DataFrame) -> Claim:
     slope = fit_slope(embedding["fraction"], embedding["spread"])
-    return Claim(
+    evidence = (
+        "it says only that a subspace exists; a Gaussian one comes nearer to Euclidean as its "
+        f"share of the dimensions falls, with slope {slope.value:.2f}"
+    )
+    return judge(
         Paper.LEE,
         "Lemma 5.3",
-        Verdict.NOT_CHECKABLE,
-        "it asserts that a subspace exists, with an unknown constant; as an illustration, a "
-        f"Gaussian embedding's distortion has slope {slope} in k/N",
-        "slope 0.5 for p = 2",
+        "Under the sum of absolute values, some subspace of proportional dimension is nearly "
+        "Euclidean (cited).",
+        printed=Outcome(Verdict.NOT_CHECKABLE, evidence),
+        controls={},
     )
+
+
+def _controls(rows: pd.DataFrame) -> dict[str, Outcome]:
+    faster = with_rate_divided(rows, (rows["n"] / rows["side"]) ** 0.5)
+    return {"a rate smaller by √L": check_bound(faster)}

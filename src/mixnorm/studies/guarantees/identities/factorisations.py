@@ -8,7 +8,7 @@ import numpy as np
 
 from mixnorm.core.arrays import Array, row_norms
 from mixnorm.norms.factored import max_norm, mixed_norm
-from mixnorm.studies.guarantees.identities.comparisons import Comparison
+from mixnorm.studies.checks.exact import Comparison
 from mixnorm.studies.guarantees.identities.matrices import Case
 from mixnorm.theory.projective import projective_mixed_norm
 
@@ -42,13 +42,18 @@ def compare_factorisations(case: Case, rng: np.random.Generator) -> Iterator[Com
         yield compare("program = norm", left=value, right=case.known.get(norm) or routine(matrix))
         yield compare("factors attain it", left=attained, right=value)
         yield compare("factors rebuild M", left=value + misfit, right=value)
+    yield compare("(27) for the max norm", left=value, right=max_norm(matrix), form="control")
     yield from _two_summing(case, attained, weights, rng)
 
-    mixed, unit_rows = mixed_norm(matrix), right / row_norms(right).max()
-    yield Comparison("Lemma C.1", "π₂(T₁) = π₂(T) at ‖T₂‖ = 1", case.name, attained, "==", mixed)
-    if case.name == "identity":
-        nuclear = projective_mixed_norm(unit_rows.T)
-        yield Comparison("Lemma C.1", "nuclear norm of T₂", case.name, nuclear, "printed", 1)
+    compare = partial(Comparison, "Lemma C.1", case=case.name, relation="==")
+    mixed = mixed_norm(matrix)
+    if case.name == "identity":  # for which no other factors give T2 a smaller nuclear norm
+        nuclear = projective_mixed_norm(right.T / row_norms(right).max())
+        yield compare("T₂ has nuclear norm 1", left=nuclear, right=1)
+    yield compare("π₂(T₁) = π₂(T) at ‖T₂‖ = 1", left=attained, right=mixed, form="corrected")
+    _, values, vectors = np.linalg.svd(matrix, full_matrices=False)
+    by_svd = np.sqrt(values.sum() * (values @ vectors**2).max())
+    yield compare("factors from the SVD", left=by_svd, right=mixed, form="control")
 
 
 def _two_summing(
@@ -59,12 +64,14 @@ def _two_summing(
     Those are the columns of the polar factor of M diag(w), for the optimal w.
     """
     left, values, right = np.linalg.svd(case.matrix * np.sqrt(weights), full_matrices=False)
-    compare = partial(Comparison, "Lemma 3.3, (26)", case=case.name, right=factorised)
+    compare = partial(Comparison, "Lemma 3.3", case=case.name, right=factorised)
     yield compare("weighted nuclear norm = factorisation", left=values.sum(), relation="==")
     best = _summing_ratio(case.matrix, left @ right)
     yield compare("best vectors = factorisation", left=best, relation="==")
     other = _summing_ratio(case.matrix, rng.standard_normal((len(case.matrix), 8)))
     yield compare("random vectors ≤ factorisation", left=other, relation="<=")
+    even = np.linalg.norm(case.matrix, "nuc") / np.sqrt(len(weights))
+    yield compare("equal weights on the columns", left=even, relation="==", form="control")
 
 
 def _summing_ratio(matrix: Array, vectors: Array) -> float:

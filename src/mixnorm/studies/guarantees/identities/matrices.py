@@ -31,7 +31,7 @@ def random_cases(seeds: Seeds, count: int) -> Iterator[Case]:
         product = rng.standard_normal((d1, rank)) @ rng.standard_normal((rank, d2))
         kinds = (product, product / np.linalg.norm(product, axis=0), np.sign(product))
         matrix = kinds[index % len(kinds)]
-        yield Case(f"random {index}", matrix, int(np.linalg.matrix_rank(matrix)))
+        yield Case(f"random matrix {index}", matrix, int(np.linalg.matrix_rank(matrix)))
 
 
 def special_cases() -> list[Case]:
@@ -59,13 +59,13 @@ def special_cases() -> list[Case]:
             ("max ≤ √r entry", "mixed ≤ √r column"),
         ),
         Case("Hadamard 4", hadamard(4, float), 4, {"mixed": 4, "max": 2}, ("max ≤ √r entry",)),
-        Case("ones", np.ones((3, 3)), 1, {"mixed": sqrt(3), "max": 1, "projective max": 1}),
+        Case("all ones", np.ones((3, 3)), 1, {"mixed": sqrt(3), "max": 1, "projective max": 1}),
         Case("diagonal", np.diag([1.0, -2, 2]), 3, {"mixed": 3, "max": 2}),
         Case("triangle", np.tri(2).T, 2, {"mixed": (1 + sqrt(5)) / 2, "max": 2 / sqrt(3)}),
         Case("ones - identity", 1 - np.eye(5), 5, {"max": 8 / 5}),
         Case("circulant", circulant(cycle), 4, {"max": np.abs(np.fft.fft(cycle)).mean()}),
-        Case("fan of 3", _fan(3), 2, {"mixed": sqrt(2), "projective mixed": 1.5}),
-        Case("fan of 8", _fan(8), 2, {"mixed": sqrt(2), "projective mixed": 1.560723}),
+        Case("3 columns in a fan", _fan(3), 2, {"mixed": sqrt(2), "projective mixed": 1.5}),
+        Case("8 columns in a fan", _fan(8), 2, {"mixed": sqrt(2), "projective mixed": 1.560723}),
     ]
 
 

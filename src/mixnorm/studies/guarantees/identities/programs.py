@@ -15,7 +15,9 @@ from mixnorm.measurements import ColumnSketch, Measurements
 from mixnorm.norms.factored import max_norm, mixed_norm
 from mixnorm.solvers.admm import solve_penalised
 from mixnorm.solvers.solve import solve
-from mixnorm.studies.guarantees.identities.comparisons import Comparison
+from mixnorm.studies.checks.error_rates import least_squares
+from mixnorm.studies.checks.exact import Comparison
+from mixnorm.studies.instances import largest_column
 from mixnorm.theory.models import model_of
 
 SOLVER_GAP = 1e-3
@@ -28,18 +30,26 @@ def compare_estimator(
     """The solution of (24) or (28) is feasible and fits no worse than a feasible `truth`."""
     model = model_of(data)
     fit = solve(data, model.norm, rank=rank, alpha=alpha, solver="sdp", tol=SOLVER_GAP / 10)
-    norm = (mixed_norm if model.norm == "mixed" else max_norm)(fit.matrix())
-    regulariser = max(model.part_norms(fit.matrix()).max(), norm / sqrt(rank))
-    compare = partial(Comparison, "(24), (28), (29)", case=name, tolerance=SOLVER_GAP)
-    yield compare("solution is feasible", left=regulariser, relation="<=", right=alpha)
+    objective = fit.objective if fit.converged else np.nan
+
+    def regulariser(matrix: Array) -> float:
+        norm = (mixed_norm if model.norm == "mixed" else max_norm)(matrix)
+        return float(max(model.part_norms(matrix).max(), norm / sqrt(rank)))
+
+    compare = partial(Comparison, "(24), (28)", case=name, relation="<=", tolerance=SOLVER_GAP)
     at_truth = squared_norm(data.values - data.forward(truth))
-    yield compare("objective ≤ the truth's", left=fit.objective, relation="<=", right=at_truth)
+    yield compare("solution is feasible", left=regulariser(fit.matrix()), right=alpha)
+    yield compare("objective ≤ the truth's", left=objective, right=at_truth)
+    unconstrained = regulariser(least_squares(data))
+    yield compare("least squares in its place", left=unconstrained, right=alpha, form="control")
     if model.norm == "mixed":
-        corrected, printed = (_standard_form(data, rank, alpha, flag) for flag in (False, True))
-        yield compare("(29) corrected = (28)", left=corrected, relation="==", right=fit.objective)
-        yield compare(
-            "optimum of (29) / (28)", left=printed, relation="printed", right=fit.objective
+        optimum = partial(_standard_form, data, alpha=alpha)
+        compare = partial(
+            Comparison, "(29)", case=name, relation="==", right=objective, tolerance=SOLVER_GAP
         )
+        yield compare("optimum = (28)'s", left=optimum(rank, printed=True))
+        yield compare("corrected optimum = (28)'s", left=optimum(rank), form="corrected")
+        yield compare("half the radius", left=optimum(rank / 4), form="control")
 
 
 def compare_admm(
@@ -51,21 +61,25 @@ def compare_admm(
     penalty = lambda1 * cp.sum(rows) + lambda2 * cp.max(cols)
     problem = cp.Problem(cp.Minimize(misfit + penalty), [cp.norm(matrix, 2, axis=0) <= alpha])
     optimum = problem.solve(cp.CLARABEL)
-    found = solve_penalised(data, lambda1, lambda2, alpha=alpha, tol=SOLVER_GAP / 10).matrix()
-    value = squared_norm(data.values - data.forward(found)) + 2 * sqrt(
-        lambda1 * lambda2
-    ) * mixed_norm(found)
-    *_, printed = islice(printed_admm(data, lambda1, lambda2, alpha), PRINTED_ITERATIONS)
-    compare = partial(Comparison, "Algorithm 1, (30)", case=name, tolerance=SOLVER_GAP)
-    yield compare("objective = conic optimum", left=value, relation="==", right=optimum)
-    largest = np.linalg.norm(found, axis=0).max()
-    yield compare("columns are feasible", left=largest, relation="<=", right=alpha)
-    yield compare(
-        f"objective after {PRINTED_ITERATIONS} steps / optimum",
-        left=printed.objective(data, lambda1, lambda2),
-        relation="printed",
-        right=optimum,
+
+    def solved(weight: float) -> tuple[float, float]:
+        """(30) at the solution for lambda1 = `weight`, and that solution's largest column."""
+        fit = solve_penalised(data, weight, lambda2, alpha=alpha, tol=SOLVER_GAP / 10)
+        found = fit.matrix()
+        value = squared_norm(data.values - data.forward(found))
+        value += 2 * sqrt(lambda1 * lambda2) * mixed_norm(found)
+        return value if fit.converged else np.nan, largest_column(found)
+
+    value, largest = solved(lambda1)
+    *_, last = islice(printed_admm(data, lambda1, lambda2, alpha), PRINTED_ITERATIONS)
+    printed = last.objective(data, lambda1, lambda2)
+    compare = partial(
+        Comparison, "Algorithm 1", case=name, relation="==", right=optimum, tolerance=SOLVER_GAP
     )
+    yield compare(f"objective after {PRINTED_ITERATIONS} steps = optimum", left=printed)
+    yield compare("objective = optimum", left=value, form="corrected")
+    yield compare("columns ≤ bound", left=largest, relation="<=", right=alpha, form="corrected")
+    yield compare("a penalty twice as large", left=solved(4 * lambda1)[0], form="control")
 
 
 def compare_ridge(name: str, design: Array, y: Array, alpha: float) -> Iterator[Comparison]:
@@ -83,6 +97,10 @@ def compare_ridge(name: str, design: Array, y: Array, alpha: float) -> Iterator[
     gradient = design.T @ (design @ point - y) + multiplier * point
     residual = float(np.linalg.norm(gradient) / np.linalg.norm(design.T @ y))
     yield compare("stationarity", left=1 + residual, relation="==", right=1)
+    free = np.linalg.lstsq(design, y)[0]
+    shrunk = squared_norm(y - design @ free * min(1, alpha / np.linalg.norm(free)))
+    wrong = "least squares shrunk into the ball"
+    yield compare(wrong, left=shrunk, relation="==", right=optimum, form="control")
 
 
 def ridge_in_ball(design: Array, y: Array, alpha: float) -> tuple[Array, float]:
@@ -99,7 +117,7 @@ def ridge_in_ball(design: Array, y: Array, alpha: float) -> tuple[Array, float]:
     return ridge(multiplier), multiplier
 
 
-def _standard_form(data: Measurements, rank: int, alpha: float, printed: bool) -> float:
+def _standard_form(data: Measurements, rank: float, alpha: float, printed: bool = False) -> float:
     """The optimum of (29). Its corner 1 is read as an identity block, or the sizes do not fit."""
     radius, t = sqrt(rank) * alpha, cp.Variable()
     rows, matrix, cols = _lifted(data.shape)

@@ -1,15 +1,16 @@
 """Run every comparison, on special and on random inputs."""
 
 from collections.abc import Iterator
+from functools import partial
 from math import log, sqrt
 
 import numpy as np
 
+from mixnorm.studies.checks.exact import Comparison
 from mixnorm.studies.guarantees.designs import measure, sign_matrix
-from mixnorm.studies.guarantees.identities.comparisons import Comparison
 from mixnorm.studies.guarantees.identities.factorisations import compare_factorisations
 from mixnorm.studies.guarantees.identities.matrices import Case, random_cases, special_cases
-from mixnorm.studies.guarantees.identities.norms import compare_norms, compare_proof_steps
+from mixnorm.studies.guarantees.identities.norms import compare_norms
 from mixnorm.studies.guarantees.identities.programs import (
     compare_admm,
     compare_estimator,
@@ -28,14 +29,13 @@ def run_comparisons(*, seeds: Seeds, matrices: int, programs: int) -> Iterator[C
     for case in (*special_cases(), *random_cases(seeds, matrices)):
         yield from compare_case(case, seeds.rng(case.name))
     for index in range(programs):
-        yield from compare_programs(f"random {index}", seeds.rng("program", index))
-        yield from compare_relative_rate(f"random {index}", seeds.rng("rate", index))
+        yield from compare_programs(f"random problem {index}", seeds.rng("program", index))
+        yield from compare_relative_rate(f"random sizes {index}", seeds.rng("rate", index))
 
 
 def compare_case(case: Case, rng: np.random.Generator) -> Iterator[Comparison]:
     yield from compare_norms(case)
     yield from compare_factorisations(case, rng)
-    yield from compare_proof_steps(case, rng)
 
 
 def compare_programs(name: str, rng: np.random.Generator) -> Iterator[Comparison]:
@@ -56,15 +56,17 @@ def compare_programs(name: str, rng: np.random.Generator) -> Iterator[Comparison
 def compare_relative_rate(name: str, rng: np.random.Generator) -> Iterator[Comparison]:
     """(17) and (18) against the rate of (16) over ||M0||_F^2."""
     d1, d2, per_column, rank = map(int, rng.integers(2, 200, 4))
-    alpha, spikiness = rng.uniform(1, 4, 2)
+    alpha, spikiness = rng.uniform(1.5, 4, 2)
     energy, n = d2 * (alpha / spikiness) ** 2, per_column * d2
     sampling = sqrt(rank * (d1 + d2) * log(d1 + d2) ** 4 / n)
     for regime, snr in (("high", 1e3), ("low", 1e-2)):
         case = f"{name}, {regime} SNR"
         exact = sketch_rate(d1, d2, per_column, rank, alpha, sqrt(energy / snr)) / energy
         corrected = relative_sketch_rate(d1, d2, per_column, rank, spikiness, snr)
-        yield Comparison("(17), (18)", "corrected = (16)", case, corrected, "==", exact)
+        compare = partial(Comparison, "(17), (18)", case=case, relation="==", right=exact)
+        yield compare("corrected = (16)", left=corrected, form="corrected")
+        yield compare("one factor μ lost", left=corrected / spikiness, form="control")
         if regime == "low":
             printed_18 = spikiness * sampling / sqrt(snr)
-            for number, printed in (("(17)", log(n) * printed_18), ("(18)", printed_18)):
-                yield Comparison("(17), (18)", f"{number} / (16)", case, printed, "printed", exact)
+            yield compare("(17) = (16)", left=log(n) * printed_18)
+            yield compare("(18) = (16)", left=printed_18)

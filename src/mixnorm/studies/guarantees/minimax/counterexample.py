@@ -21,6 +21,9 @@ def run_trials(
 
     The columns' errors are independent, alike and unrelated to M0. So a trial recovers only
     `simulated` columns and scales their error to the whole width.
+
+    The measurements are those of Theorem 1.2, A_k = sqrt(d2) b e'. Without that factor the risk of
+    least squares is `unscaled_risk`, which refutes nothing.
     """
     sigma = sqrt(128 * per_column / d1)
     for d2 in widths:
@@ -33,10 +36,15 @@ def run_trials(
                 "d1": d1,
                 "d2": d2,
                 "per_column": per_column,
+                "simulated": truth.shape[1],
                 "trial": trial,
                 "applies": printed.applies,
                 "printed": printed.risk,
                 "fano": fano_bound(d1, d2, per_column, 1, 1, sigma).risk,
+                "fano_without_n": fano_bound(
+                    d1, d2, per_column, 1, 1, sigma * sqrt(per_column * d2)
+                ).risk,
+                "unscaled_risk": least_squares_risk(d1, per_column, sigma * sqrt(d2)),
                 "least_squares_risk": least_squares_risk(d1, per_column, sigma),
                 "error": np.sum((column_least_squares(data) - truth) ** 2) * d2 / truth.shape[1],
             }

@@ -17,11 +17,12 @@ from mixnorm.studies.figures import (
 )
 from mixnorm.studies.guarantees.minimax.verdicts import (
     beaten,
-    fano_holds,
-    proposition_holds,
+    check_floor,
+    check_proposition,
     refutations,
     risks,
 )
+from mixnorm.studies.ledger import Verdict, weakest
 
 ERROR_LABEL = r"$\|\hat M - M_0\|_F^2$"
 NOISE_LABEL = r"noise level, $\sigma / (\alpha \sqrt{d_2})$"
@@ -43,10 +44,11 @@ def draw_sandwich(sandwich: pd.DataFrame) -> Figure:
         ax.set(xlabel=NOISE_LABEL, title=f"L = {count} measurements per column")
     axes[0].set_ylabel(ERROR_LABEL)
     axes[0].legend(loc="lower right")
-    held = fano_holds(points) and proposition_holds(sandwich)
+    verdict = weakest([check_floor(points, "fano"), check_proposition(sandwich)]).verdict
     above, below = points["error"] / points["fano"], points["error"] / points["proposition"]
     finding = (
-        f"The sandwich {'holds' if held else 'fails'}: the risk is {above.min():.0f} to "
+        f"The sandwich {'is ' * (verdict == Verdict.INCONCLUSIVE)}{verdict}: "
+        f"the risk is {above.min():.0f} to "
         f"{above.max():.0f} times Fano's bound, and at most {below.max():.0%} of Proposition 1.1"
     )
     caption = (
@@ -83,7 +85,9 @@ def draw_counterexample(counterexample: pd.DataFrame) -> Figure:
         f"{last['d1']:.0f} rows, L = {last['per_column']:.0f}, r = alpha = 1, and the least noise "
         f"that the theorem allows; its hypothesis holds at {points['applies'].sum():.0f} of "
         f"{len(points)} widths. Median and 10-90% of {counterexample['trial'].nunique()} trials, "
-        "each on a sample of the columns, scaled to the whole width."
+        f"each on at most {counterexample['simulated'].max():,} columns and scaled to the whole "
+        "width. The measurements are √d₂ b e', as in Theorem 1.2. Without the √d₂, least squares "
+        f"has risk {last['unscaled_risk']:.2g} at the last width and refutes nothing."
     )
     headline(figure, finding, caption)
     return figure
@@ -96,8 +100,8 @@ def draw_fano(testing: pd.DataFrame) -> Figure:
         noise, rate = rows["noise"], rows["test_error"]
         margin = 2 * np.sqrt(rate * (1 - rate) / rows["trials"])
         ax.errorbar(noise, rate, margin, label="maximum likelihood", **style)
-        ax.plot(noise, rows["fano"], "k--", label="Fano, corrected KL")
-        ax.plot(noise, rows["printed_fano"], color=GREY, ls=":", label="Fano, printed KL")
+        ax.plot(noise, rows["printed_fano"], "k--", label="Lemma 7.3, true KL")
+        ax.plot(noise, rows["fano_without_n"], color=GREY, ls=":", label="Lemma 7.3, printed KL")
         log_axes(ax, noise)
         ax.set(yscale="linear", xlabel=NOISE_LABEL, title=f"a packing of {count} matrices")
         margin = 2 * rows["log_ratio_stderr"]
@@ -111,8 +115,9 @@ def draw_fano(testing: pd.DataFrame) -> Figure:
     ratios.set_title("KL: corrected (dashed), printed (dotted)")
     ratios.legend(loc="lower left")
     finding = (
-        f"Fano's bound is broken in {beaten(testing, 'printed_fano').sum()} of {len(testing)} "
-        f"settings with Lemma 7.4 as printed, and in {beaten(testing, 'fano').sum()} once corrected"
+        f"Fano's bound is broken in {beaten(testing, 'fano_without_n').sum()} of {len(testing)} "
+        f"settings with Lemma 7.4 as printed, "
+        f"and in {beaten(testing, 'printed_fano').sum()} once that is corrected"
     )
     caption = f"Means of {testing['trials'].max()} trials; bars are two standard errors."
     headline(figure, finding, caption)

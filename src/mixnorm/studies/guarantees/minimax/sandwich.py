@@ -6,11 +6,13 @@ from math import sqrt
 
 import numpy as np
 
+from mixnorm.baselines.least_squares import column_least_squares
 from mixnorm.core.arrays import Array, squared_norm
-from mixnorm.measurements import Measurements
+from mixnorm.measurements import ColumnSketch
 from mixnorm.solvers.solve import solve
-from mixnorm.studies.guarantees.criteria import STANDARD_ERRORS
-from mixnorm.studies.guarantees.designs import measure, sign_matrix
+from mixnorm.studies.checks.exact import STANDARD_ERRORS
+from mixnorm.studies.guarantees.designs import sign_matrix
+from mixnorm.studies.instances import draw_sketch
 from mixnorm.studies.seeds import Seeds
 from mixnorm.studies.tables import Row
 from mixnorm.theory.complexity import gamma
@@ -43,7 +45,7 @@ def run_trials(
     gain = SKETCH.gain((d1, d2))
     for per_column, trial in product(counts, range(designs)):
         rng = seeds.rng(per_column, trial)
-        design = measure(SKETCH, np.ones((d1, d2)), per_column, 0, rng)
+        design = draw_sketch(np.ones((d1, d2)), per_column, np.inf, rng)
         distortion = theta(design, rank, starts=1, seed=seeds.integer("theta", per_column, trial))
         mean = gamma(design, rank, draws=draws, seed=seeds.integer("gamma", per_column, trial))
         for noise in noises:
@@ -78,7 +80,7 @@ def run_trials(
 
 
 def _estimate(
-    design: Measurements,
+    design: ColumnSketch,
     truth: Array,
     noise: Array,
     rank: int,
@@ -86,17 +88,19 @@ def _estimate(
     distortion: float,
     tol: float,
 ) -> Row:
-    """The error, and each step of the proposition's proof as its left side over its right."""
+    """The error, and each step of the proposition's proof as its left side over its right.
+
+    The same follows for least squares, which is the control.
+    """
     data = design.with_values(design.forward(truth) + noise)
     fit = solve(data, "mixed", rank=rank, alpha=alpha, tol=tol)
-    difference = fit.matrix() - truth
-    error, seen = squared_norm(difference), data.forward(difference)
-    # A fit is optimal only up to its certified gap, which the first step must allow for.
-    allowed = 2 * noise @ seen + fit.objective - fit.lower_bound
-    mean_seen = SKETCH.gain(data.shape) ** 2 * squared_norm(seen) / data.count
-    return {
-        "error": error,
-        "optimality_step": squared_norm(seen) / allowed,
-        "isometry_step": error / (4 * alpha**2 * distortion + mean_seen),
-        "converged": fit.converged,
-    }
+    row: Row = {"converged": fit.converged}
+    for prefix, estimate in (("", fit.matrix()), ("control_", column_least_squares(data))):
+        error, seen = squared_norm(estimate - truth), data.forward(estimate - truth)
+        # A fit is optimal only up to its certified gap, which the first step must allow for.
+        allowed = 2 * noise @ seen + fit.objective - fit.lower_bound
+        mean_seen = SKETCH.gain(data.shape) ** 2 * squared_norm(seen) / data.count
+        row[f"{prefix}error"] = error
+        row[f"{prefix}optimality_step"] = squared_norm(seen) / allowed
+        row[f"{prefix}isometry_step"] = error / (4 * alpha**2 * distortion + mean_seen)
+    return row

@@ -39,7 +39,9 @@ def run_trials(
                 "n": n,
                 "test_error": runs["wrong"].mean(),
                 "fano": fano_error_probability(divergence, count),
-                "printed_fano": fano_error_probability(divergence / n, count),
+                # (47) sums over ordered pairs and divides by the number of unordered ones.
+                "printed_fano": fano_error_probability(2 * divergence, count),
+                "fano_without_n": fano_error_probability(divergence / n, count),
                 "mean_divergence": divergence,
                 "log_ratio": runs["log_ratio"].mean(),
                 "log_ratio_stderr": runs["log_ratio"].sem(),

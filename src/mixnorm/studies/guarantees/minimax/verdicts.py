@@ -1,11 +1,10 @@
 """Verdicts on Proposition 1.1, Theorem 1.3 and the lemmas of section 7."""
 
-import numpy as np
 import pandas as pd
 from scipy.stats import binom, norm
 
-from mixnorm.studies.guarantees.criteria import STANDARD_ERRORS
-from mixnorm.studies.ledger import Claim, Paper, Verdict
+from mixnorm.studies.checks.exact import STANDARD_ERRORS
+from mixnorm.studies.ledger import Claim, Outcome, Paper, Verdict, judge, weakest
 
 CHANCE = norm.sf(STANDARD_ERRORS)
 ROUNDING = 1e-9
@@ -18,17 +17,22 @@ def risks(trials: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     return means.assign(most=means["error"] + STANDARD_ERRORS * groups["error"].sem())
 
 
-def fano_holds(points: pd.DataFrame) -> bool:
-    """Whether the finite-size bound is below every risk that is measured or known."""
-    known = points.filter(["most", "least_squares_risk", "zero_risk"])
-    return bool((points["fano"] <= known.min(axis=1)).all())
+def check_floor(points: pd.DataFrame, bound: str) -> Outcome:
+    """Whether the column `bound` is below every risk that is measured or known."""
+    known = points.filter(["most", "least_squares_risk", "zero_risk"]).min(axis=1)
+    ratio = (points[bound] / known).max(skipna=False)
+    return _outcome(ratio <= 1, f"the floor reaches {ratio:.3g} times a risk that is achieved")
 
 
-def proposition_holds(sandwich: pd.DataFrame) -> bool:
-    violations = (sandwich["error"] > sandwich["proposition"]).sum()
-    rare = binom.sf(violations - 1, len(sandwich), sandwich["zeta"].max()) >= CHANCE
-    steps = sandwich[["optimality_step", "isometry_step"]].to_numpy()
-    return bool(rare and ((steps >= 0) & (steps <= 1 + ROUNDING)).all())
+def check_proposition(sandwich: pd.DataFrame, prefix: str = "") -> Outcome:
+    """The bound is loose, so the two steps of its proof must hold as well, in every trial."""
+    used = sandwich[f"{prefix}error"] / sandwich["proposition"]
+    rare = binom.sf((used > 1).sum() - 1, len(used), sandwich["zeta"].max()) >= CHANCE
+    steps = sandwich[[f"{prefix}optimality_step", f"{prefix}isometry_step"]]
+    broken = (~((steps >= 0) & (steps <= 1 + ROUNDING))).any(axis=1).sum()
+    if rare and broken:
+        return _outcome(False, f"a step of its proof breaks in {broken} of {len(used)} trials")
+    return _outcome(rare, f"the error reaches {used.max():.2g} of the bound in {len(used)} trials")
 
 
 def refutations(counterexample: pd.DataFrame) -> pd.DataFrame:
@@ -38,84 +42,107 @@ def refutations(counterexample: pd.DataFrame) -> pd.DataFrame:
     return points[(points["applies"] == 1) & (points["printed"] > achieved)]
 
 
-def judge_proposition(sandwich: pd.DataFrame) -> Claim:
-    used = sandwich["error"] / sandwich["proposition"]
-    vacuous = (sandwich["proposition"] > 4 * sandwich["zero_risk"]).mean()
-    measured = (
-        f"{(used > 1).sum()} of {len(used)} sketches exceed it, and the error is at most "
-        f"{used.max():.1%} of it; it is above the trivial bound in {vacuous:.0%} of them; its two "
-        f"steps reach {sandwich['optimality_step'].max():.2f} and "
-        f"{sandwich['isometry_step'].max():.2f} of their limits"
-    )
-    predicted = f"exceeded with frequency at most {sandwich['zeta'].max():g}; both steps at most 1"
-    verdict = Verdict.of(proposition_holds(sandwich))
-    return Claim(Paper.LEE, "Proposition 1.1", verdict, measured, predicted, "sandwich")
-
-
-def judge_minimax(counterexample: pd.DataFrame, sandwich: pd.DataFrame) -> Claim:
-    widths, points = risks(counterexample, ["d2"]), risks(sandwich, ["per_column", "noise"])
-    replaced = fano_holds(widths) and fano_holds(points)
-    verdict = (
-        Verdict.of(refutations(counterexample).empty) if replaced else Verdict.FAILS_AS_CORRECTED
-    )
-    shown = (widths["printed"] / widths["error"]).idxmax()
-    worst, slack = widths.loc[shown], points["error"] / points["fano"]
-    measured = (
-        f"least squares has risk {worst['least_squares_risk']:.3f} "
-        f"(simulated {worst['error']:.1f}) at {worst['d1']:.0f} x {shown:,}; the replacement bound "
-        f"{'holds' if replaced else 'fails'}, and the convex estimator's risk is "
-        f"{slack.min():.0f} to {slack.max():.0f} times it"
-    )
-    predicted = f"every estimator has risk at least {worst['printed']:.0f} there"
-    name = "Theorem 1.3, (19), (20)"
-    return Claim(Paper.LEE, name, verdict, measured, predicted, "counterexample")
-
-
-def judge_reduction(testing: pd.DataFrame) -> Claim:
-    least, midpoint = testing["least_misled_error"].min(), testing["midpoint_error"]
-    holds = least >= 1 - ROUNDING and np.allclose(midpoint, 1)
-    measured = (
-        f"in {testing['misled'].sum():,} trials with the wrong nearest member, the squared error "
-        f"is at least {least:.2f} δ²/4; at a closest pair's midpoint it is "
-        f"{midpoint.min():.2f} δ²/4"
-    )
-    predicted = "at least δ²/4, with equality at the midpoint"
-    return Claim(Paper.LEE, "Lemma 7.2", Verdict.of(holds), measured, predicted)
-
-
 def beaten(testing: pd.DataFrame, bound: str) -> pd.Series:
     """Where maximum likelihood errs too rarely for the column `bound` to be a lower bound."""
     mistakes = (testing["test_error"] * testing["trials"]).round()
     return pd.Series(binom.cdf(mistakes, testing["trials"], testing[bound]) < CHANCE)
 
 
-def judge_fano(testing: pd.DataFrame) -> Claim:
-    positive = testing[testing["fano"] > 0]
-    if positive.empty:
-        raise ValueError("Fano's bound is 0 at every noise level of `testing`; add larger ones.")
-    measured = (
-        f"maximum likelihood errs at least {(positive['test_error'] / positive['fano']).min():.2f} "
-        f"times as often as the bound, in {len(positive)} settings where the bound is positive"
+def judge_proposition(sandwich: pd.DataFrame) -> Claim:
+    return judge(
+        Paper.LEE,
+        "Proposition 1.1",
+        "The error is bounded, with known constants, by how much the design distorts lengths and "
+        "how far noise can correlate with the constraint set.",
+        printed=check_proposition(sandwich).if_certified(sandwich["converged"]),
+        controls={"least squares": check_proposition(sandwich, "control_")},
+        figure="sandwich",
     )
-    verdict = Verdict.of(not beaten(testing, "fano").any(), corrected=True)
-    return Claim(Paper.LEE, "Lemma 7.3", verdict, measured, "at least 1", "fano")
+
+
+def judge_minimax(counterexample: pd.DataFrame, sandwich: pd.DataFrame) -> Claim:
+    widths, refuted = risks(counterexample, ["d2"]), refutations(counterexample)
+    if refuted.empty:
+        printed = Outcome(Verdict.INCONCLUSIVE, "least squares does not beat it at these widths")
+    else:
+        worst = refuted.iloc[-1]
+        printed = Outcome(
+            Verdict.FAILS,
+            f"at {worst['d1']:.0f} by {refuted.index[-1]:,} it claims {worst['printed']:.0f}, and "
+            f"least squares has risk {worst['least_squares_risk']:.1f} (simulated on "
+            f"{worst['simulated']:,.0f} columns and scaled up: {worst['error']:.0f})",
+        )
+    measured = check_floor(risks(sandwich, ["per_column", "noise"]), "fano")
+    return judge(
+        Paper.LEE,
+        "Theorem 1.3",
+        "From the sketches of Theorem 1.2, which are scaled by √d₂, no estimator has a worst-case "
+        "error below a floor of order √(rD/n).",
+        printed=printed,
+        controls={"our floor with the printed Lemma 7.4": check_floor(widths, "fano_without_n")},
+        correction="With the floor of the errata,",
+        corrected=weakest(
+            [measured.if_certified(sandwich["converged"]), check_floor(widths, "fano")]
+        ),
+        figure="counterexample",
+    )
+
+
+def judge_reduction(testing: pd.DataFrame) -> Claim:
+    def check(threshold: float) -> Outcome:
+        least = testing[["least_misled_error", "midpoint_error"]].min().min() / threshold
+        evidence = f"the least such error, at a midpoint or in any trial, is {least:.2f} of that"
+        return _outcome(least >= 1 - ROUNDING, evidence)
+
+    return judge(
+        Paper.LEE,
+        "Lemma 7.2",
+        "An estimate that lies nearest to the wrong one of some matrices δ apart has a squared "
+        "error of at least δ²/4.",
+        printed=check(1),
+        controls={"δ²/2": check(2)},
+    )
+
+
+def judge_fano(testing: pd.DataFrame) -> Claim:
+    def check(bound: str) -> Outcome:
+        positive = testing[testing[bound] > 0]
+        if positive.empty:
+            return Outcome(Verdict.INCONCLUSIVE, "the bound is 0 at every noise level tried")
+        ratio = (positive["test_error"] / positive[bound]).min()
+        evidence = f"maximum likelihood errs at least {ratio:.2f} times as often as the bound"
+        return _outcome(not beaten(testing, bound).any(), evidence)
+
+    return judge(
+        Paper.LEE,
+        "Lemma 7.3",
+        "Any guess at which matrix was sketched is often wrong, if their measurements differ "
+        "little in Kullback-Leibler divergence (Fano, cited).",
+        printed=check("printed_fano"),
+        controls={"the divergence of the printed Lemma 7.4": check("fano_without_n")},
+        figure="fano",
+    )
 
 
 def judge_divergence(testing: pd.DataFrame) -> Claim:
-    misses = pd.concat(
-        (testing["log_ratio"] - testing[formula]).abs() / testing[stderr]
-        for formula, stderr in (
-            ("mean_divergence", "log_ratio_stderr"),
-            ("given_design", "given_design_stderr"),
-        )
+    def check(formula: pd.Series, stderr: str = "log_ratio_stderr") -> Outcome:
+        miss = ((testing["log_ratio"] - formula).abs() / testing[stderr]).max(skipna=False)
+        evidence = f"the simulated mean is up to {miss:.1f} standard errors from the formula"
+        return _outcome(miss <= STANDARD_ERRORS, evidence)
+
+    mean = testing["mean_divergence"]
+    return judge(
+        Paper.LEE,
+        "Lemma 7.4",
+        "The mean divergence between two matrices' measurements is their squared distance over "
+        "twice the noise variance.",
+        printed=check(mean / testing["n"]),
+        controls={"twice the corrected formula": check(2 * mean)},
+        correction="Times n,",
+        corrected=weakest([check(mean), check(testing["given_design"], "given_design_stderr")]),
+        figure="fano",
     )
-    sharpest = testing.iloc[testing["mean_divergence"].argmax()]
-    ratio = sharpest["log_ratio"] / sharpest["mean_divergence"]
-    measured = (
-        f"the mean log-likelihood ratio is within {misses.max():.1f} standard errors of the "
-        f"corrected formulas; at n = {sharpest['n']:.0f} it is {ratio * sharpest['n']:.0f} times "
-        "the printed mean"
-    )
-    verdict = Verdict.of(bool((misses <= STANDARD_ERRORS).all()), corrected=True)
-    predicted = "n times the squared distance over twice the noise variance; printed without the n"
-    return Claim(Paper.LEE, "Lemma 7.4", verdict, measured, predicted, "fano")
+
+
+def _outcome(passed: bool, evidence: str) -> Outcome:
+    return Outcome(Verdict.HOLDS if passed else Verdict.FAILS, evidence)

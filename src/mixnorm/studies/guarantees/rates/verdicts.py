@@ -1,57 +1,28 @@
-"""Slopes of the error, and whether they respect the paper's rates."""
-
-from collections.abc import Iterator
+"""Whether the error respects the paper's rate, under each of the three measurement models."""
 
 import pandas as pd
 
-from mixnorm.studies.guarantees.criteria import RateCheck, Trend, trends
-from mixnorm.studies.ledger import Claim, Paper, Verdict
-from mixnorm.studies.tables import Row
+from mixnorm.studies.checks.error_rates import check_error_rate, rate_controls
+from mixnorm.studies.ledger import Claim, Paper, judge
+
+_RATE = "the squared error is at most a constant times √(rD/n), up to logarithms"
+CLAIMS = {
+    "sketch": ("Theorem 1.2", f"From sketches of its columns by the mixed norm, {_RATE}."),
+    "entries": ("Section 6.2", f"From random entries by the max norm, {_RATE}."),
+    "dense": (
+        "Section 1.1, (12)",
+        f"From dense Gaussian measurements by the nuclear norm, {_RATE}. (It is checked at fewer "
+        "measurements than it asks for, rD log⁶(d₁d₂), which is out of reach.)",
+    ),
+}
 
 
-def hardest(rows: pd.DataFrame) -> pd.DataFrame:
-    """The trials whose slopes are judged: those on hard matrices, where a sweep has any.
-
-    On an easy matrix, error / rate may grow for a while and still stay bounded.
-    """
-    return rows[(rows["truth"] == "hard") | (rows["sweep"] == "spikiness")]
-
-
-def check_rate(rates: pd.DataFrame, model: str, sweeps: list[str] | None = None) -> RateCheck:
-    rows = rates[(rates["model"] == model) & rates["sweep"].isin(sweeps or rates["sweep"])]
-    return RateCheck.of(trends(hardest(rows), "error"), rows, "error")
-
-
-def tabulate_slopes(rates: pd.DataFrame) -> Iterator[Row]:
-    for (model, truth, sweep), rows in rates.groupby(["model", "truth", "sweep"], sort=False):
-        trend = Trend.of(rows, "error")
-        yield {
-            "model": model,
-            "truth": truth,
-            "sweep": sweep,
-            "slope": trend.measured.value,
-            "low": trend.measured.low,
-            "high": trend.measured.high,
-            "predicted": trend.predicted,
-        }
-
-
-def judge_sketch_rate(rates: pd.DataFrame) -> Claim:
-    return _claim("Theorem 1.2, (16)", rates, "sketch")
-
-
-def judge_dense_rate(rates: pd.DataFrame) -> Claim:
-    caveat = "; the condition n ≥ rD log⁶(d₁d₂) is out of reach at these sizes"
-    return _claim("Example: dense Gaussian, (12)", rates, "dense", caveat)
-
-
-def _claim(name: str, rates: pd.DataFrame, model: str, caveat: str = "") -> Claim:
-    check = check_rate(rates, model)
-    return Claim(
+def judge_rate(rates: pd.DataFrame, model: str) -> Claim:
+    trials = rates[rates["model"] == model]
+    return judge(
         Paper.LEE,
-        name,
-        Verdict.of(check.holds),
-        f"squared error: {check.measured}{caveat}",
-        f"an upper bound with {check.predicted}",
-        f"rate_{model}",
+        *CLAIMS[model],
+        printed=check_error_rate(trials),
+        controls=rate_controls(trials),
+        figure=f"rate_{model}",
     )

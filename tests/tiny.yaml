@@ -1,0 +1,47 @@
+# Overrides of the quick size, with which the tests run the whole workflow. They are enough for every
+# control to fail, but not for a rate to hold.
+comparison:
+  phase: { side: 8, ranks: [1, 2], per_column: [4, 6], trials: 1 }
+  models:
+    common: { shape: [12, 24], rank: 2, per_column: 8, radius_fractions: [1], trials: 3 }
+completion: { tables: [iris], hidden: [0.2], trials: 1 }
+guarantees:
+  rates:
+    trials: 2
+    models:
+      sketch: &points { side: 20, fractions: [0.1, 0.25, 0.5], sides: [12, 16], per_column: 6, ranks: [] }
+      entries: *points
+      dense: *points
+  geometry:
+    trials: 3
+    draws: 2
+    base: { side: 5 }
+    sweeps: { per_column: [16, 4096], rank: [1, 5] }
+    sides: { sketch: [4, 6], entries: [4, 8, 16], dense: [4, 6] }
+  embedding: { length: 32, dimensions: [2, 8], trials: 2 }
+  sandwich: { d1: 6, d2: 8, counts: [4, 32], noises: [1, 4], designs: 2, draws: 3 }
+  counterexample: { widths: [1000, 1000000], simulated: 100, trials: 3 }
+  testing: { packings: [{ d1: 6, d2: 16, rank: 3 }], noises: [2, 16], trials: 100 }
+  identities: { matrices: 1 }
+packing:
+  cases: { tall: { d1: 8 }, square: { d1: 6, d2: 6 }, wide: { d2: 20 } }
+pines:
+  sketch: { side: 8 }
+  mixed: { radii: [1.2], pixels: 32 }
+selector:
+  identities: { shape: [3, 4], trials: 2 }
+  geometry: { shape: [12, 16], ranks: [2], conditions: [1.2], draws: 20 }
+  bound: { shape: [4, 5], counts: [18, 80], trials: 2 }
+  curvature: { shape: [4, 5], counts: [200, 3200], trials: 2 }
+  noise: { side: 6, counts: [20, 320], sides: [4, 24], trials: 6 }
+  rate:
+    trials: 2
+    norms:
+      nuclear: &small { side: 12, sides: [10, 12], per_column: 5 }
+      k-support: *small
+  spectra: { side: 14, count: 60, trials: 2 }
+  transition: { ranks: { 30x30: [1] }, offsets: [-0.06, 0.06], trials: 2 }
+sketching:
+  measurements: { side: 8, ranks: [1], per_column: [3, 5, 8], trials: 2 }
+  snr: { side: 8, per_column: [5], snr_db: [0, 20, 40], trials: 2 }
+  race: { instance: { side: 10, rank: 1, per_column: 5 }, printed: { iterations: 10 } }
