@@ -2,7 +2,6 @@
 from . import baselines as baselines
 from . import kernels as kernels
 from . import theory as theory
-from .estimators.imputer import LowRankImputer as LowRankImputer
 from .measurements import ColumnSketch as ColumnSketch
 from .measurements import DenseMeasurements as DenseMeasurements
 from .measurements import Entries as Entries
@@ -27,5 +26,8 @@ from .solvers.fit import Status as Status
 from .solvers.selector import dantzig as dantzig
 from .solvers.selector import penalised as penalised
 from .solvers.solve import solve as solve
+from .tables.completion import Completion as Completion
+from .tables.completion import complete as complete
+from .tables.imputer import LowRankImputer as LowRankImputer
 
 __version__: str

@@ -43,10 +43,9 @@ def recover(
         search = Search(seed, clock, Checkpoint(checkpoint, data, ("recover", seed)))
         # Each branch imports its own estimators, so that none waits for the others to load.
         if data.entrywise and not data.is_complex:
-            from mixnorm.estimators.completion import recover_entries
-            from mixnorm.estimators.interim import as_outcome
+            from mixnorm.tables.entries import recover_entries
 
-            outcome = as_outcome(recover_entries(data, seed=seed, max_time=max_time), search)  # type: ignore[arg-type]
+            outcome = recover_entries(data, search)
         else:
             with data.as_sketch().running(client, memory) as sketch:
                 outcome = _race(sketch, search, noisy_cells=data.entrywise)

@@ -19,13 +19,16 @@ CLASSES = {
     "factored": "mixnorm.posteriors.factored:Factored",
     "factor model": "mixnorm.bayes.readout:Readout",
     "cellwise": "mixnorm.posteriors.cellwise:Cellwise",
-    "interim": "mixnorm.estimators.interim:Interim",
+    "skewed": "mixnorm.tables.posteriors:Skewed",
+    "latent": "mixnorm.tables.posteriors:Latent",
+    "dense table": "mixnorm.tables.learnt:DenseLearnt",
+    "sparse table": "mixnorm.tables.learnt:SparseLearnt",
 }
 """The class that reads each tag. A file names tags alone, and a class is loaded only if needed."""
 
 FIRST_FORMAT = {
     "ColumnSketch": "mixnorm.recovery.first_format:sketch_readout",
-    "Entries": "mixnorm.estimators.interim:Interim.from_arrays",
+    "Entries": "mixnorm.tables.first_format:migrate",
 }
 """By source, what turns the `model_` arrays of a version 1 file into what was learnt."""
 
@@ -74,7 +77,7 @@ def _from_first_format(meta: Mapping[str, Any], arrays: Mapping[str, Array]) -> 
     bounds = {"bounds": np.array(meta["bounds"])} if meta["bounds"] else {}
     posterior = Factored.from_arrays({**arrays, **bounds})
     model = {n.removeprefix("model_"): a for n, a in arrays.items() if n.startswith("model_")}
-    model |= {"left": posterior.left} if meta["source"] == "Entries" and model else {}
+    model |= {"left": posterior.left, **bounds} if meta["source"] == "Entries" and model else {}
     return {
         "posterior": posterior,
         "learnt": resolve_name(FIRST_FORMAT[meta["source"]])(model) if model else None,

@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse
 
+from mixnorm.bayes.mean_field.cells import Cells, chunks
 from mixnorm.core.arrays import Array
 from mixnorm.core.threads import parallel_map
-from mixnorm.estimators.completion.cells import Cells, chunks
 from mixnorm.kernels import choose, primitive
 
 _COMPILED_FROM = 20_000  # cells; a whole search on fewer ends before Numba would have loaded

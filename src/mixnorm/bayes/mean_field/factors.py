@@ -6,18 +6,20 @@ The prior variance of every factor is learnt from the data, which sets how much 
 removes the factors that the data do not support.
 """
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, fields, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
+from mixnorm.bayes.mean_field.cells import Cells
+from mixnorm.bayes.mean_field.implicit import embeddings
+from mixnorm.bayes.mean_field.linkage import linked_groups
+from mixnorm.bayes.mean_field.passes import cell_products, residual_pass
+from mixnorm.bayes.mean_field.side import OFFSETS, Side
 from mixnorm.core.arrays import Array
+from mixnorm.core.clock import Clock
 from mixnorm.core.threads import own_threads
-from mixnorm.estimators.completion.cells import Cells
-from mixnorm.estimators.completion.model import Lines
-from mixnorm.estimators.completion.passes import cell_products, residual_pass
-from mixnorm.estimators.completion.side import OFFSETS, Side
-from mixnorm.solvers.monitor import Monitor
 
 RANK_LIMITS = (14, 30, 62, 126)  # with the two offsets, each fills whole vector registers
 
@@ -33,6 +35,18 @@ _ALIKE_NOISE, _OWN_NOISE = 60.0, 12.0  # see Side.noise_prior
 _SMALL = 20_000  # cells; here a sweep costs mostly overhead, and more steps come almost free
 
 
+class Lines(NamedTuple):
+    """The rows' or the columns' part of an estimate.
+
+    Cell (i, j) has mean rows.offset[i] + columns.offset[j] + <rows.factors[i], columns.factors[j]>
+    and variance <rows.variance[i], columns.variance[j]>, noise included.
+    """
+
+    offset: Array
+    factors: Array
+    variance: Array
+
+
 @dataclass(frozen=True, eq=False)
 class Factors:
     left: Side
@@ -46,7 +60,7 @@ class Factors:
 
     @classmethod
     def path(
-        cls, cells: Cells, shared_units: bool, rng: np.random.Generator, monitor: Monitor
+        cls, cells: Cells, shared_units: bool, rng: np.random.Generator, clock: Clock
     ) -> Iterator["Factors"]:
         """Offsets alone, then ever more factors for as long as the data keep all of them alive."""
         # A row's offset has no meaning across columns in different units.
@@ -54,12 +68,14 @@ class Factors:
         right = Side.flat(1, cells.shape[1], 0.2, _ALIKE_NOISE if shared_units else _OWN_NOISE)
         model = cls(left, right)
         if shared_units:
-            model = model._settled(cells, monitor)
+            rows, columns = embeddings(cells, rng)
+            model = cls(left.seeing(cells, columns), right.seeing(cells.transposed, rows))
+            model = model._settled(cells, clock)
             yield model
         most = min(min(cells.shape) - 1 + shared_units, 2 + 4 * len(cells) // sum(cells.shape))
         limits = sorted({min(limit, most) for limit in RANK_LIMITS})
         for _ in range(_MOST_ROUNDS):
-            before, model = model, model._enlarged(cells, limits[0], rng, monitor)
+            before, model = model, model._enlarged(cells, limits[0], rng, clock)
             yield model
             if len(limits) > 1 and model._supported().sum() >= 0.9 * limits[0]:
                 del limits[0]
@@ -79,11 +95,11 @@ class Factors:
         offsets = "row and column offsets" if self.left.prior[0] else "column offsets"
         return f"{offsets} and shrunken factors of rank {self.rank}" if self.rank else offsets
 
-    def refit(self, cells: Cells, monitor: Monitor) -> "Factors":
-        if self.rank_limit and self._is_scarce(cells) and not monitor.limit():
+    def refit(self, cells: Cells, clock: Clock) -> "Factors":
+        if self.rank_limit and self._is_scarce(cells) and not clock.expired:
             # The held-out cells may be just what a further factor needed.
-            return self._enlarged(cells, self.rank_limit, np.random.default_rng(0), monitor)
-        return self._settled(cells, monitor)
+            return self._enlarged(cells, self.rank_limit, np.random.default_rng(0), clock)
+        return self._settled(cells, clock)
 
     def predict(self, cells: Cells) -> tuple[Array, Array]:
         rows, columns = self.rows(), self.columns()
@@ -103,20 +119,24 @@ class Factors:
     def new_columns(self, cells: Cells) -> Lines:
         return _lines(_fold_in(self.right, self.left, cells.transposed))
 
-    def arrays(self) -> dict[str, Array]:
-        return {
-            f"{name}_{item.name}": getattr(side, item.name)
-            for name, side in (("left", self.left), ("right", self.right))
-            for item in fields(Side)
-        }
-
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, Array]) -> "Factors":
-        left, right = (
-            Side(*(arrays[f"{name}_{item.name}"] for item in fields(Side)))
-            for name in ("left", "right")
+    def placed(self, rows: Array, columns: Array) -> "Factors":
+        """In a larger table, whose flagged lines are these."""
+        return replace(
+            self, left=self.left.placed(rows, columns), right=self.right.placed(columns, rows)
         )
-        return cls(left, right)
+
+    def separated(self, cells: Cells) -> "Factors":
+        """Groups that the cells do not link get factors of their own.
+
+        One group's factors can be turned without changing the fit, so shared ones would fill the
+        blocks between the groups at random, and with confidence.
+        """
+        rows, columns = linked_groups(cells, self.rank) if self.rank else (np.zeros(1),) * 2
+        if (count := int(rows.max()) + 1) == 1:
+            return self
+        return replace(
+            self, left=self.left.copied(rows, count), right=self.right.copied(columns, count)
+        )
 
     @property
     def _noise(self) -> float:
@@ -126,21 +146,21 @@ class Factors:
         return len(cells) < _SCARCE * self.rank_limit * sum(cells.shape)
 
     def _enlarged(
-        self, cells: Cells, limit: int, rng: np.random.Generator, monitor: Monitor
+        self, cells: Cells, limit: int, rng: np.random.Generator, clock: Clock
     ) -> "Factors":
         """Fill the rank up to `limit`, and fit."""
         model = self._grown(cells, limit, rng) if limit > self.rank else self
         if model._is_scarce(cells):
             # Factors not yet found count as noise, which shrinks away the factors that would have
             # explained it. Understating the noise for a while breaks the deadlock.
-            return model._settled(cells, monitor, _BOLD, _BOLD_SWEEPS)._settled(cells, monitor)
-        model = model._settled(cells, monitor)
+            return model._settled(cells, clock, _BOLD, _BOLD_SWEEPS)._settled(cells, clock)
+        model = model._settled(cells, clock)
         same = np.eye(model.rank)
         return model._transformed(same, same, model._supported())
 
     @own_threads()
     def _settled(
-        self, cells: Cells, monitor: Monitor, caution: float = 1.0, sweeps: int = _MOST_SWEEPS
+        self, cells: Cells, clock: Clock, caution: float = 1.0, sweeps: int = _MOST_SWEEPS
     ) -> "Factors":
         model, shared_units = self, bool(self.left.prior[0])
         for _ in range(sweeps):
@@ -148,14 +168,16 @@ class Factors:
             by_column = cells.transposed
             right, column_gain = right.updated(left, by_column, model._steps(by_column), caution)
             right = right.with_learnt_offsets(cells.column_counts, shared_units)
+            right = right.with_learnt_slopes(cells.column_counts)
             left, row_gain = left.updated(right, cells, model._steps(cells), caution)
             left = left.with_learnt_offsets(cells.row_counts, shared_units)
+            left = left.with_learnt_slopes(cells.row_counts)
             # Only products of the two noises matter; left alone they drift apart and overflow.
             level = float(right.typical_noise)
             left, right = left.with_noise_times(level), right.with_noise_times(1 / level)
             model = replace(model, left=left, right=right)._on_principal_axes()
             settled = row_gain + column_gain < _SETTLED * len(cells) and model._noise > 0.99 * noise
-            if settled or monitor.limit():
+            if settled or clock.expired:
                 break
         return model
 
@@ -226,7 +248,7 @@ def _lines(side: Side) -> Lines:
 
 def _fold_in(like: Side, other: Side, cells: Cells) -> Side:
     """Beliefs about new lines under the prior of `like`. No line's result depends on another's."""
-    side = like.unseen(cells.row_counts)
+    side = like.unseen(cells)
     for _ in range(_FOLD_IN_ROUNDS if len(cells) else 0):
         side, _ = side.updated(other, cells, min(len(like.prior), 8), 1.0, learn_noise=False)
     return side

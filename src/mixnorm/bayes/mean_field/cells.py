@@ -1,6 +1,6 @@
-"""The observed cells in the compact form that the models work on, and their hold-out splits."""
+"""The observed cells in the compact form that the models work on."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -11,9 +11,6 @@ from mixnorm.measurements import Entries
 LARGE = 200_000
 """Beyond this many cells, values are kept in single precision and are left unsorted."""
 
-_ENOUGH_HELD = 300  # folds are added until this many cells are scored
-_MOST_HELD = 50_000
-
 
 @dataclass(frozen=True, eq=False)
 class Cells:
@@ -23,6 +20,16 @@ class Cells:
     cols: Array
     values: Array
     shape: tuple[int, int]
+
+    @classmethod
+    def of(cls, table: Array) -> "Cells":
+        """The cells of a table that are not NaN."""
+        rows, cols = np.nonzero(~np.isnan(table))
+        return cls(rows, cols, table[rows, cols], (table.shape[0], table.shape[1]))
+
+    @classmethod
+    def none(cls, shape: tuple[int, int]) -> "Cells":
+        return cls(np.empty(0, np.uint32), np.empty(0, np.uint32), np.empty(0), shape)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -48,6 +55,12 @@ class Cells:
     @property
     def density(self) -> float:
         return len(self) / max(self.shape[0] * self.shape[1], 1)
+
+    def without(self, others: "Cells") -> "Cells":
+        if not len(others):
+            return self
+        places = [cells.rows.astype(int) * self.shape[1] + cells.cols for cells in (self, others)]
+        return self[~np.isin(places[0], places[1])]
 
     def group_for_cache(self) -> None:
         """Reorder in place, so that passes meet the lines of the longer side a few at a time."""
@@ -108,44 +121,3 @@ def _are_distinct(data: Entries) -> bool:
     if data.count > LARGE:
         positions.sort()
     return bool((positions[1:] > positions[:-1]).all())
-
-
-@dataclass(frozen=True, eq=False)
-class Fold:
-    train: Cells
-    held: Cells
-    scales: Array | float = 1.0  # per held-out cell: what takes its value back to the table's units
-
-    def standardised(self) -> "Fold":
-        """Both parts in terms of the training part's column means and spreads.
-
-        Standardised on all its cells, a short column would betray a held-out cell: it is minus the
-        sum of the others.
-        """
-        train, held = self.train, self.held
-        means, spreads = (moment.astype(train.values.dtype) for moment in column_moments(train))
-        spreads[spreads == 0] = 1.0
-        return Fold(
-            replace(train, values=(train.values - means[train.cols]) / spreads[train.cols]),
-            replace(held, values=(held.values - means[held.cols]) / spreads[held.cols]),
-            spreads[held.cols],
-        )
-
-
-def draw_folds(cells: Cells, rng: np.random.Generator) -> list[Fold]:
-    """Disjoint random hold-outs: up to six for a small table, one for a large one.
-
-    Reorders `cells` in place, so that a single training part is a view and not a copy.
-    """
-    count = len(cells)
-    size = min(max(count // 6, 1), max(count // 10, 1000), _MOST_HELD)
-    number = min(-(-_ENOUGH_HELD // size), count // size)
-    drawn = rng.choice(count, number * size, replace=False)
-    front = np.arange(len(drawn))
-    displaced, vacated = np.setdiff1d(front, drawn, assume_unique=True), drawn[drawn >= len(drawn)]
-    for array in (cells.rows, cells.cols, cells.values):
-        array[front], array[vacated] = array[drawn], array[displaced]
-    folds = [Fold(cells[size:], cells[:size])]
-    for start in range(size, number * size, size):
-        folds.append(Fold(cells[np.r_[:start, start + size : count]], cells[start : start + size]))
-    return folds

@@ -4,14 +4,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from mixnorm.bayes.mean_field.cells import Cells
+from mixnorm.bayes.mean_field.implicit import features
+from mixnorm.bayes.mean_field.passes import residual_pass, sum_pass
 from mixnorm.core.arrays import Array
-from mixnorm.estimators.completion.cells import Cells
-from mixnorm.estimators.completion.passes import residual_pass, sum_pass
 
 OFFSETS = 2
 """Coordinate 0 holds the rows' offsets and 1 the columns'; the other side is fixed at 1 there."""
 
 _TINY = 1e-300
+RIDGE = 100.0  # lines that the prior of the slopes is worth
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +21,8 @@ class Side:
     """Independent Gaussian beliefs about each coordinate of each line, and their prior.
 
     Coordinate f has prior N(0, prior[f]); with a prior of 0 it is fixed. The offset's prior mean is
-    linear in the log of the line's number of cells: much-rated films are rated higher.
+    linear in the log of the line's number of cells: much-rated films are rated higher. Implicit
+    features add `features @ slopes` to the prior mean of every coordinate.
     """
 
     mean: Array  # (lines, OFFSETS + rank)
@@ -30,6 +33,9 @@ class Side:
     typical_noise: Array  # a scalar
     noise_prior: Array  # a scalar: each line's noise is shrunk as by this many typical cells
     axis: Array  # a scalar: 0 for the rows, 1 for the columns
+    embedding: Array  # (the other side's lines, features)
+    features: Array  # (lines, features)
+    slopes: Array  # (features, OFFSETS + rank)
 
     @classmethod
     def flat(
@@ -38,15 +44,72 @@ class Side:
         """No factors, unit noise and offsets of 0."""
         prior, empty = offset_variance * np.eye(OFFSETS)[axis], np.empty(0)
         scalars = np.array(1.0), np.array(noise_prior), np.array(axis)
-        return cls(empty, empty, empty, prior, np.zeros((2, 2)), *scalars).unseen(np.zeros(lines))
+        implicit = np.empty((0, 0)), empty, np.empty((0, OFFSETS))
+        side = cls(empty, empty, empty, prior, np.zeros((2, 2)), *scalars, *implicit)
+        return side.unseen(Cells.none((lines, 0)))
 
-    def unseen(self, counts: Array) -> "Side":
-        """New lines with these numbers of cells, before their values are looked at."""
-        mean = np.zeros((len(counts), len(self.prior)))
-        mean[:, self.axis], mean[:, 1 - self.axis] = self.expected_offset(counts), 1.0
+    def unseen(self, cells: Cells) -> "Side":
+        """New lines with these cells, before their values are looked at."""
+        counts, implicit = cells.row_counts, features(cells, self.embedding)
+        mean = implicit @ self.slopes
+        mean[:, self.axis] += self.expected_offset(counts)
+        mean[:, 1 - self.axis] = 1.0
         variance = np.tile(self.prior, (len(counts), 1))
         noise = np.full(len(counts), self.typical_noise)
-        return replace(self, mean=mean, variance=variance, noise=noise)
+        return replace(self, mean=mean, variance=variance, noise=noise, features=implicit)
+
+    def seeing(self, cells: Cells, embedding: Array) -> "Side":
+        """With implicit features, on which nothing depends yet."""
+        embedding = embedding / (np.sqrt(np.mean(features(cells, embedding) ** 2, axis=0)) + _TINY)
+        implicit, slopes = (
+            features(cells, embedding),
+            np.zeros((embedding.shape[1], len(self.prior))),
+        )
+        return replace(self, embedding=embedding, features=implicit, slopes=slopes)
+
+    @property
+    def deviations(self) -> Array:
+        return self.mean - self.features @ self.slopes if self.slopes.size else self.mean
+
+    def with_learnt_slopes(self, counts: Array) -> "Side":
+        """A ridge regression on the features, in which a line counts as far as its cells set it."""
+        if not self.slopes.size:
+            return self
+        slopes, mean = self.slopes.copy(), self.mean.copy()
+        deviations, ridge = self.deviations, RIDGE * np.eye(len(slopes))
+        deviations[:, self.axis] -= self.expected_offset(counts)
+        for block in filter(len, ([int(self.axis)], range(OFFSETS, len(self.prior)))):
+            known = np.maximum(1 - self.variance[:, block] / self.prior[block], 0.0)
+            gram = (self.features.T * known.max(1)) @ self.features + ridge
+            shift = np.linalg.solve(
+                gram, self.features.T @ deviations[:, block] - ridge @ slopes[:, block]
+            )
+            slopes[:, block] += shift
+            mean[:, block] += (1 - known) * (self.features @ shift)
+        return replace(self, mean=mean, slopes=slopes)
+
+    def placed(self, flags: Array, other_flags: Array) -> "Side":
+        """These lines at the flagged positions, and lines without a cell at all the others."""
+        blank, source = self.unseen(Cells.none((1, 0))), np.where(flags, np.cumsum(flags), 0)
+        names = "mean", "variance", "noise", "features"
+        lines = {n: np.concatenate([getattr(blank, n), getattr(self, n)])[source] for n in names}
+        embedding = np.zeros((len(other_flags), self.embedding.shape[1]))
+        if embedding.size:
+            embedding[other_flags] = self.embedding
+        return replace(self, embedding=embedding, **lines)
+
+    def copied(self, groups: Array, count: int) -> "Side":
+        """With a copy of the factors per group. In the others a row is unknown, a column 0."""
+        rank = len(self.prior) - OFFSETS
+        source = np.append(np.arange(OFFSETS), np.tile(OFFSETS + np.arange(rank), count))
+        own = np.pad(
+            groups[:, None] == np.arange(count).repeat(rank),
+            ((0, 0), (OFFSETS, 0)),
+            constant_values=True,
+        )
+        variance = np.where(own, self.variance[:, source], self.prior[source] * (self.axis == 0))
+        copies = {"prior": self.prior[source], "slopes": self.slopes[:, source]}
+        return replace(self, mean=self.mean[:, source] * own, variance=variance, **copies)
 
     def expected_offset(self, counts: Array) -> Array:
         return np.asarray(np.interp(np.log1p(counts), self.trend[0], self.trend[1]))
@@ -70,6 +133,8 @@ class Side:
 
         pulled, squares = residual_pass(cells, weights, self.mean, other.mean)
         descent = pulled - ridge * self.mean
+        if self.slopes.size:
+            descent += stiffness * (self.features @ self.slopes)
         descent[:, self.axis] += stiffness[:, self.axis] * self.expected_offset(counts)
         move, direction = np.zeros_like(descent), np.zeros_like(descent)
         gain, previous = np.zeros(len(counts)), np.ones(len(counts))
@@ -107,7 +172,7 @@ class Side:
         if spread == 0:
             return self
         known = 1 - self.variance[:, axis] / spread  # the share of each offset that its cells set
-        deviation = self.mean[:, axis] - self.expected_offset(counts)
+        deviation = self.deviations[:, axis] - self.expected_offset(counts)
         prior = self.prior.copy()
         prior[axis] = max(deviation @ deviation / (known.sum() + _TINY), 0.1 * spread, 1e-12)
         if not follow_counts:
@@ -123,33 +188,31 @@ class Side:
         return replace(self, mean=mean, prior=prior, trend=np.array([ends, heights]))
 
     def second_moment(self) -> Array:
-        """The mean over lines of E[x x'], for the factors x."""
-        factors = self.mean[:, OFFSETS:]
+        """The mean over lines of E[x x'], for the factors' deviations x from their prior mean."""
+        factors = self.deviations[:, OFFSETS:]
         return (factors.T @ factors + np.diag(self.variance[:, OFFSETS:].sum(0))) / len(factors)
-
-    def with_factors(self, mean: Array, variance: Array, prior: Array) -> "Side":
-        return replace(
-            self,
-            mean=np.hstack([self.mean[:, :OFFSETS], mean]),
-            variance=np.hstack([self.variance[:, :OFFSETS], variance]),
-            prior=np.concatenate([self.prior[:OFFSETS], prior]),
-        )
 
     def rotated(self, transform: Array) -> "Side":
         """In other coordinates, each with the prior that suits it best."""
-        mean, variance = (
-            self.mean[:, OFFSETS:] @ transform,
-            self.variance[:, OFFSETS:] @ transform**2,
-        )
-        second_moments = np.einsum("if,if->f", mean, mean) + variance.sum(0)
-        return self.with_factors(mean, variance, second_moments / len(mean))
+
+        def turned(array: Array, by: Array) -> Array:
+            return np.hstack([array[:, :OFFSETS], array[:, OFFSETS:] @ by])
+
+        mean, slopes = turned(self.mean, transform), turned(self.slopes, transform)
+        side = replace(self, mean=mean, slopes=slopes, variance=turned(self.variance, transform**2))
+        deviations = side.deviations
+        moments = (np.einsum("if,if->f", deviations, deviations) + side.variance.sum(0)) / len(mean)
+        return replace(side, prior=np.append(self.prior[:OFFSETS], moments[OFFSETS:]))
 
     def extended(self, mean: Array, prior: float) -> "Side":
         """With further factors, of which it is for now certain."""
-        return self.with_factors(
-            np.hstack([self.mean[:, OFFSETS:], mean]),
-            np.hstack([self.variance[:, OFFSETS:], np.zeros_like(mean)]),
-            np.concatenate([self.prior[OFFSETS:], np.full(mean.shape[1], prior)]),
+        padding = (0, 0), (0, mean.shape[1])
+        return replace(
+            self,
+            mean=np.hstack([self.mean, mean]),
+            variance=np.pad(self.variance, padding),
+            slopes=np.pad(self.slopes, padding),
+            prior=np.pad(self.prior, padding[1], constant_values=prior),
         )
 
 

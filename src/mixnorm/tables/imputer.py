@@ -10,11 +10,15 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from mixnorm.bayes.mean_field.cells import chunks
 from mixnorm.core.arrays import Array
-from mixnorm.estimators.completion.cells import chunks
-from mixnorm.estimators.completion.strays import STRAYS_NOTE
+from mixnorm.core.clock import Clock
 from mixnorm.measurements import Entries
-from mixnorm.recovery.recover import recover
+from mixnorm.recovery.result import Recovery
+from mixnorm.selection.search import Search
+from mixnorm.tables.entries import recover_entries
+from mixnorm.tables.margins import rating_levels
+from mixnorm.tables.notes import GROSS, Note
 
 _NAMED_AT_MOST = 10
 _CELLS_AT_ONCE, _ROWS_AT_ONCE = 1 << 20, 1000  # in `transform`, which bounds its temporaries
@@ -23,9 +27,9 @@ _CELLS_AT_ONCE, _ROWS_AT_ONCE = 1 << 20, 1000  # in `transform`, which bounds it
 class LowRankImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """Fill missing values from the other columns of their row, with nothing to tune.
 
-    `fit` chooses a low-rank model and its strength on held-out cells. `transform` fills each row
-    from that row's own cells and returns observed cells unchanged. Columns need no scaling and are
-    never dropped. A data frame comes back as a data frame, with its index and column names.
+    `fit` chooses the model on held-out cells. `transform` fills each row from that row's own cells,
+    within each column's possible range, and returns observed cells unchanged. Columns need no
+    scaling and are never dropped. A data frame comes back with its index and column names.
 
     Parameters
     ----------
@@ -59,11 +63,19 @@ class LowRankImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         """Learn the model from the observed cells of X. `y` is ignored."""
         table, holes = self._read(X, reset=True)
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        self.recovery_ = recover(_entries(table, holes), seed=seed, max_time=self.max_time)
+        with Clock(self.max_time, "fit") as clock:
+            search = Search(seed, clock)
+            outcome = recover_entries(_entries(table, holes), search, ordered=False)
+        self.recovery_ = Recovery.of(outcome, search, "Entries")
+        levels = (
+            rating_levels(column[~gaps]) for column, gaps in zip(table.T, holes.T, strict=True)
+        )
+        self._two_levels = {
+            j: two for j, two in enumerate(levels) if two is not None and len(two) == 2
+        }
         # scikit-learn checks the order of the columns only if their labels are strings.
         self._labels = list(X.columns) if _is_frame(X) else None
-        if strays := [note for note in self.recovery_.notes if note.startswith(STRAYS_NOTE)]:
-            warnings.warn(strays[0], UserWarning, stacklevel=2)
+        _warn_of_slips(self.recovery_, X)
         if empty := self.recovery_.unobserved.cols:
             names = self._labels or range(self.n_features_in_)
             _warn_of_no_data("columns", [names[j] for j in empty], "the mean of all cells")
@@ -86,6 +98,8 @@ class LowRankImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             filled = self.recovery_.fill_rows(_entries(table[rows], holes[rows]))
             i, j = np.nonzero(holes[rows])
             table[rows[i], j] = filled.predict(i, j)
+        for j, (low, high) in self._two_levels.items():
+            table[holes[:, j], j] = np.where(table[holes[:, j], j] < (low + high) / 2, low, high)
         return _frame_like(X, table, holes) if _is_frame(X) else table
 
     def __sklearn_tags__(self) -> Tags:
@@ -152,6 +166,13 @@ def _frame_like(given: Any, table: Array, holes: Array) -> Any:
 def _entries(table: Array, holes: Array) -> Entries:
     rows, cols = np.nonzero(~holes)
     return Entries(rows, cols, table[rows, cols], (table.shape[0], table.shape[1]))
+
+
+def _warn_of_slips(found: Recovery, X: Any) -> None:
+    for note in found.notes:
+        if isinstance(note, Note) and note.text == GROSS:
+            message = note.labelled(X.index, X.columns) if _is_frame(X) else note
+            warnings.warn(str(message), UserWarning, stacklevel=3)
 
 
 def _warn_of_no_data(kind: str, labels: list[Any], filler: str) -> None:

@@ -1,0 +1,1 @@
+"""The factor model for many sparse entries, in time linear in cells x rank."""

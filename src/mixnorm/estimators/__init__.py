@@ -1,1 +1,0 @@
-"""What users call: checked arguments in, an estimate out."""

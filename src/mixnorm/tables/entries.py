@@ -1,0 +1,99 @@
+"""`recover` for entries: as a table of variables where there are enough, and else as ratings."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from mixnorm.bayes.mean_field.cells import Cells, distinct_cells
+from mixnorm.posteriors.outcome import Outcome
+from mixnorm.selection.search import Search
+from mixnorm.selection.trial import Trial
+from mixnorm.tables.dense import DenseFit
+from mixnorm.tables.experts.series import follows_rows
+from mixnorm.tables.learnt import DenseLearnt, SparseLearnt, dense_estimate, unobserved
+from mixnorm.tables.notes import Note
+from mixnorm.tables.race import WIDEST_COVARIANCE
+from mixnorm.tables.screen import remarks
+from mixnorm.tables.sparse import SparseFit, own_margins, pooled_margin, share_units
+
+DENSE = 0.2  # in a table at least this full, every column is taken to have units of its own
+_MANY_CELLS = 50  # in the median column, which is then a variable however sparse the table is
+_MOST_EMPTY_LINES = 5_000_000  # each takes a few hundred bytes, and tells nothing
+
+
+def recover_entries(data: Any, search: Search, ordered: bool = True) -> Outcome:
+    """With `ordered` false, no row is filled from its neighbours."""
+    if data.count == 0:
+        raise ValueError("there is nothing to recover from: no entry is observed")
+    if sum(data.shape) - 2 * data.count > _MOST_EMPTY_LINES:
+        raise ValueError(
+            f"shape {data.shape} with {data.count:,} entries has more than {_MOST_EMPTY_LINES:,} "
+            "empty rows and columns, which is the limit. If the positions are ids, renumber them "
+            "from 0, for example with numpy.unique(ids, return_inverse=True)."
+        )
+    cells = distinct_cells(data)
+    narrow = cells.shape[1] <= WIDEST_COVARIANCE and np.median(cells.column_counts) >= _MANY_CELLS
+    if cells.density >= DENSE / (4 if narrow else 1):
+        outcome = _dense(cells, search, ordered)
+    else:
+        outcome = _sparse(cells, search, narrow)
+    notes = outcome.estimate.notes
+    if len(cells) < data.count:
+        notes += (
+            Note.about(
+                f"Repeated positions were averaged: {data.count} entries, {len(cells)} cells"
+            ),
+        )
+    return replace(
+        outcome, estimate=outcome.estimate._replace(notes=notes, unobserved=unobserved(cells))
+    )
+
+
+def _dense(cells: Cells, search: Search, ordered: bool) -> Outcome:
+    table, every = cells.table(), np.ones(cells.shape[1], bool)
+    steps = np.minimum(np.arange(len(table)), ordered)
+    fit = DenseFit.run(table, steps, search, np.arange(len(every)), every, every)
+    model, verdict = fit.model()
+    estimate = dense_estimate(model, table, steps)
+    if (lonely := np.flatnonzero(cells.column_counts == 1)).size and len(table) > 1:
+        note = Note.about("Columns with a single observed cell repeat its value", columns=lonely)
+        estimate = estimate._replace(notes=(*estimate.notes, note))
+    if any(follows_rows(member.expert) for member in model.blend.members):
+        model = fit.model(lambda expert: not follows_rows(expert))[0]
+    errors = [
+        Trial(None, errors, errors).error for errors in (verdict.errors, verdict.baseline_errors)
+    ]
+    return Outcome(
+        estimate=estimate,
+        learnt=DenseLearnt(
+            model, estimate.posterior.left, np.flatnonzero(cells.column_counts == 0)
+        ),
+        chosen=verdict.blend.description,
+        holdout_error=errors[0],
+        baseline="column means",
+        baseline_error=errors[1],
+        found_structure=verdict.found_structure,
+    )
+
+
+def _sparse(cells: Cells, search: Search, variables: bool) -> Outcome:
+    margins, screen = pooled_margin(cells)
+    if not (shared := not variables and share_units(cells, screen)):
+        margins, screen = own_margins(cells)
+    gross, sizes = screen.judge(cells)
+    fit = SparseFit.run(cells.without(gross), margins, shared, search)
+    facts = fit.calibration, shared, np.flatnonzero(cells.column_counts == 0)
+    learnt = SparseLearnt(screen, fit.margins, fit.factors, *map(np.asarray, facts))
+    estimate = learnt.estimate(cells, fit.factors.rows(), fit.factors.columns())
+    baseline = "the overall mean" if shared else "column means"
+    chosen = fit.factors.description + " of logarithms" * bool(fit.margins.knee.any())
+    return Outcome(
+        estimate=estimate._replace(notes=remarks(gross, 0 * sizes)),
+        learnt=learnt,
+        chosen=chosen if fit.found_structure else baseline,
+        holdout_error=fit.error,
+        baseline=baseline,
+        baseline_error=fit.baseline_error,
+        found_structure=fit.found_structure,
+    )

@@ -1,0 +1,179 @@
+"""Each column's own margin: its possible range, and a smooth map to a latent Gaussian.
+
+A straight column has latent (x - location) / scale. A skewed one is first bent by
+asinh((x - centre) / knee): a logarithm where the knee is far below the values, yet finite at 0 and
+for either sign. Unlike a map by ranks it goes on past the observed values, so a trend can too.
+"""
+
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import ndtri
+
+from mixnorm.core.arrays import Array
+
+MOST_LEVELS = 32  # distinct values of a rating scale
+_REPEATS = 4  # cells per level, or on one extreme, that show it to be no chance
+_PROBES = np.linspace(0.02, 0.98, 25)  # the quantiles by which a margin is judged
+_FAR_BELOW = 1e-3  # of the least value: a logarithm's knee, and the floor of a positive column
+FEWEST_TO_TRIM = 8  # cells, from which the least and the greatest are not taken on trust
+_ALL = slice(None)
+
+
+@dataclass(frozen=True, eq=False)
+class Margins:
+    """Every array has one number per column. `cols` picks those that go with the values."""
+
+    location: Array
+    scale: Array
+    centre: Array
+    knee: Array  # 0 for a straight column
+    low: Array  # the possible range
+    high: Array
+    reach: Array  # the farthest observed value from the centre
+
+    @classmethod
+    def fit(cls, table: Array, bend: bool = True) -> Self:
+        """From the columns of a table with NaN in its holes, none of them empty."""
+        ordered, counts = np.sort(table, axis=0), np.count_nonzero(~np.isnan(table), axis=0)
+        least, most = ordered[0], quantiles(ordered, counts, np.ones((1, 1)))[0]
+        probes = central_quantiles(ordered)
+        sizes = np.abs(np.where(table == 0, np.nan, table))
+        nonzero = np.count_nonzero(sizes > 0, axis=0)
+        shares = np.array([0 * counts, np.minimum(1 - nonzero / counts, 0.25)])
+        smallest, small = np.nan_to_num(quantiles(np.sort(sizes, 0), nonzero, shares))
+        signed, zeros = (least < 0) & (most > 0), nonzero < counts
+
+        levels = 1 + np.count_nonzero(np.diff(ordered, axis=0) > 0, axis=0)
+        ordinal = _is_scale(levels, counts)
+        floor = np.where(zeros, 0.0, _FAR_BELOW * smallest)
+        low, high = np.where(least >= 0, floor, -np.inf), np.where(most <= 0, -floor, np.inf)
+        for whole in (100.0, 1.0):  # shares that crowd towards the whole
+            high[(least >= 0) & (most <= whole) & (probes[-2] > 0.9 * whole)] = whole
+        binary = (least == 0) & (most == 1) & (levels == 2)
+        for bound, extreme in ((low, least), (high, most)):
+            crowd = np.count_nonzero(table == extreme, axis=0)
+            piled = (
+                ordinal | binary | (crowd >= _REPEATS * np.maximum(counts / levels, _REPEATS / 2))
+            )
+            bound[piled] = extreme[piled]
+
+        centre = np.where(signed, probes[len(probes) // 2], 0.0)
+        spread = np.median(np.abs(probes - centre), axis=0)
+        knee = np.where(signed, spread, np.where(zeros, small, floor))
+        unit, reach = np.ones(len(knee)), np.maximum(most - centre, centre - least)
+        margins = cls(0 * unit, unit, centre, knee * bend * (levels > 2), low, high, reach)
+        # Bent only if that brings the quantiles nearer to a Gaussian's than chance would.
+        gain = _misfit(probes) - _misfit(margins.latent(probes))
+        return replace(margins, knee=margins.knee * (gain * counts > 1)).standardising(table)
+
+    def standardising(self, table: Array) -> Self:
+        """With the location and scale at which these columns have mean 0 and variance 1."""
+        bent = self._bent(table, _ALL)
+        origin = np.fmin.reduce(bent)
+        span = np.fmax.reduce(bent) - origin
+        span = np.where(span > 0, span, np.where(origin == 0, 1.0, np.abs(origin)))
+        shares = (bent - origin) / span  # so that no square can overflow
+        spread = np.nanstd(shares, axis=0)
+        scale = span * np.where(spread > 0, spread, 1.0)
+        return replace(self, location=origin + span * np.nanmean(shares, axis=0), scale=scale)
+
+    def __getitem__(self, cols: Any) -> Self:
+        return type(self)(*(getattr(self, item.name)[cols] for item in fields(self)))
+
+    def latent(self, values: Array, cols: Any = _ALL) -> Array:
+        return np.asarray((self._bent(values, cols) - self.location[cols]) / self.scale[cols])
+
+    def values(self, latent: Array, cols: Any = _ALL) -> Array:
+        """The inverse of `latent`, within the possible range."""
+        return np.clip(self._unbounded(latent, cols), self.low[cols], self.high[cols])
+
+    def moments(self, mean: Array, variance: Array, cols: Any = _ALL) -> tuple[Array, Array]:
+        """The mean and the standard error in the data's units, of a Gaussian latent.
+
+        E sinh(Z) = exp(Var Z / 2) sinh(E Z). That rests on a tail which nobody saw, so it may not
+        carry the mean past the farthest observed value.
+        """
+        middle, centre = self._unbounded(mean, cols), self.centre[cols]
+        if self.knee.any():
+            growth = np.exp(np.minimum(variance, 1) * self._curvature(cols) ** 2 / 2)
+            room = np.maximum(self.reach[cols], np.abs(middle - centre))
+            grown = centre + np.clip((middle - centre) * growth, -room, room)
+            middle = np.where(self.knee[cols] > 0, grown, middle)
+        middle = np.clip(middle, self.low[cols], self.high[cols])
+        return middle, self.stderr(middle, np.sqrt(variance), cols)
+
+    def stderr(self, mean: Array, spread: Array, cols: Any = _ALL) -> Array:
+        """How far one latent standard deviation reaches from `mean`, towards the longer tail."""
+        straight = spread * self.scale[cols]
+        if not self.knee.any():
+            return np.asarray(straight)
+        knee, size = self.knee[cols], np.abs(self._bent(mean, cols))
+        half = np.minimum(straight, 40) / 2  # sinh(a + s) - sinh(a), without cancellation
+        bent = 2 * knee * np.cosh(np.where(knee > 0, size, 0) + half) * np.sinh(half)
+        return np.where(knee > 0, bent, straight)
+
+    def gaussian(self, mean: Array, stderr: Array, cols: Any = _ALL) -> tuple[Array, Array]:
+        """The latent mean and standard deviation that have these moments in the data's units."""
+        latent, outwards = self.latent(mean, cols), np.where(mean < self.centre[cols], -1, 1)
+        spread = np.abs(self.latent(mean + outwards * stderr, cols) - latent)
+        curvature = self._curvature(cols)
+        skew = np.tanh(self._bent(mean, cols)) * curvature * np.minimum(spread, 1) ** 2 / 2
+        return latent - skew, spread
+
+    def interval(
+        self, mean: Array, stderr: Array, level: float, cols: Any = _ALL
+    ) -> tuple[Array, Array]:
+        middle, spread = self.gaussian(mean, stderr, cols)
+        low, high = (
+            self.values(middle + ndtri(0.5 + s * level / 2) * spread, cols) for s in (-1, 1)
+        )
+        return np.minimum(low, mean), np.maximum(high, mean)
+
+    def _curvature(self, cols: Any) -> Array:
+        return np.where(self.knee[cols] > 0, self.scale[cols], 0.0)
+
+    def _bent(self, values: Array, cols: Any) -> Array:
+        if not self.knee.any():
+            return values
+        knee = self.knee[cols]
+        bent = np.arcsinh((values - self.centre[cols]) / np.where(knee > 0, knee, 1.0))
+        return np.where(knee > 0, bent, values)
+
+    def _unbounded(self, latent: Array, cols: Any) -> Array:
+        bent, knee = self.location[cols] + self.scale[cols] * latent, self.knee[cols]
+        if not self.knee.any():
+            return np.asarray(bent)
+        return np.where(knee > 0, self.centre[cols] + knee * np.sinh(np.clip(bent, -80, 80)), bent)
+
+
+def rating_levels(values: Array) -> Array | None:
+    """The distinct values, if they are so few and so repeated that no other is to be expected."""
+    if len(np.unique(values[: 10 * MOST_LEVELS])) > MOST_LEVELS:
+        return None
+    levels = np.unique(values)
+    return levels if _is_scale(len(levels), len(values)) or levels.tolist() == [0, 1] else None
+
+
+def central_quantiles(table: Array) -> Array:
+    """Each column's quantiles from 2% to 98%, which in a short one stop before its extremes."""
+    counts = np.count_nonzero(~np.isnan(table), axis=0)
+    end = (counts >= FEWEST_TO_TRIM) / np.maximum(counts - 1, 1)
+    return quantiles(np.sort(table, axis=0), counts, np.clip(_PROBES[:, None], end, 1 - end))
+
+
+def quantiles(ordered: Array, counts: Array, levels: Array) -> Array:
+    """Order statistics of sorted columns that hold `counts` numbers each, and then NaN."""
+    return np.take_along_axis(ordered, np.rint(levels * np.maximum(counts - 1, 0)).astype(int), 0)
+
+
+def _is_scale(levels: Any, counts: Any) -> Any:
+    return (levels <= MOST_LEVELS) & (counts >= _REPEATS * levels) | (levels == 1) & (counts > 1)
+
+
+def _misfit(probes: Array) -> Array:
+    """One less the squared correlation of each column's quantiles with a Gaussian's."""
+    normal, span = ndtri(_PROBES), np.ptp(probes, axis=0)
+    centred = (probes - probes.mean(0)) / np.where(span > 0, span, 1.0)
+    return np.asarray(1 - (normal @ centred) ** 2 / (normal @ normal * (centred**2).sum(0) + 1e-30))

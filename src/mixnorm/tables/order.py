@@ -1,0 +1,103 @@
+"""The order of a table's rows in time, within the groups of a panel."""
+
+from dataclasses import dataclass
+from itertools import product
+from typing import Self
+
+import numpy as np
+
+from mixnorm.core.arrays import Array
+from mixnorm.tables.columns import Column
+from mixnorm.tables.margins import Margins
+
+_LONGEST_GAP = 24  # ticks; a longer one is shortened, so that the grid stays near the table's size
+_MOST_CANDIDATES = 4  # for the time, and for the group, from the left
+_JUDGED_ROWS = 5000
+
+
+@dataclass(frozen=True, eq=False)
+class Order:
+    time: int | None  # positions of columns
+    group: int | None
+    rows: Array  # the table's rows, sorted
+    steps: Array  # for each of those, the ticks since the one before; 0 where a series starts
+    repeats: bool = False  # whether a group has two rows at one time
+
+    @classmethod
+    def by(cls, columns: list[Column], time: int | None, group: int | None) -> Self:
+        count = len(columns[0].codes)
+        groups = np.zeros(count) if group is None else columns[group].codes
+        if time is None:
+            rows = np.argsort(groups, kind="stable")
+            return cls(time, group, rows, np.append(0, np.diff(groups[rows]) == 0))
+        rows = np.lexsort((columns[time].codes, groups))
+        gaps = np.where(np.diff(groups[rows]) == 0, np.diff(columns[time].codes[rows]), np.nan)
+        tick = np.quantile(gaps[gaps > 0], 0.25) if (gaps > 0).any() else 1.0
+        steps = np.nan_to_num(np.clip(np.rint(gaps / tick), 1, _LONGEST_GAP)).astype(int)
+        return cls(time, group, rows, np.append(0, steps), bool((gaps == 0).any()))
+
+    @classmethod
+    def find(cls, columns: list[Column], times: list[int | None], groups: list[int | None]) -> Self:
+        """Of these times and groups, those under which the other columns change least per step."""
+        best, least = cls.by(columns, times[0], groups[0]), np.inf
+        keys = {*times, *groups}
+        numbers = [
+            c.codes
+            for j, c in enumerate(columns)
+            if c.fillable and c.labels is None and (j not in keys)
+        ]
+        if len(times) * len(groups) == 1 or not numbers:
+            return best
+        for time, group in product(times, groups):
+            order = cls.by(columns, time, group)
+            scattered = time is None and (np.diff(order.rows)[order.steps[1:] > 0] != 1).any()
+            few = group is not None and columns[group].width > 0 and len(groups) > 1
+            if (
+                (order.repeats and len(times) > 1)
+                or (scattered and few)
+                or order.steps.mean() < 0.5
+            ):
+                continue
+            # A named key is worth more than the file's order, which can only tie with it.
+            change = order._change(numbers) * (1 + 0.01 * (time is None) + 0.01 * (group is None))
+            if change < least:
+                best, least = order, change
+        return best
+
+    def _change(self, numbers: list[Array]) -> float:
+        """The typical size of a step, over the columns, in standard deviations."""
+        table = np.column_stack([codes[self.rows[:_JUDGED_ROWS]] for codes in numbers])
+        table = table[:, ~np.isnan(table).all(axis=0)]
+        jumps = np.abs(np.diff(Margins.fit(table).latent(table), axis=0))
+        jumps = jumps[self.steps[1:_JUDGED_ROWS] > 0]
+        sizes = (np.nansum(jumps, axis=0) + 1) / (np.sum(~np.isnan(jumps), axis=0) + 1)
+        return float(np.mean(sizes)) if sizes.size else np.inf
+
+
+def time_candidates(columns: list[Column]) -> list[int | None]:
+    """Dates, and columns without holes whose values are evenly spaced, as years are."""
+    found = [j for j, column in enumerate(columns) if column.kind == "date" or _is_regular(column)]
+    return [None, *sorted(found, key=lambda j: columns[j].kind != "date")[:_MOST_CANDIDATES]]
+
+
+def group_candidates(columns: list[Column]) -> list[int | None]:
+    """Labels and whole numbers that repeat and have no holes, those with the most levels first."""
+    levels = {
+        j: len(np.unique(column.codes))
+        for j, column in enumerate(columns)
+        if column.kind not in ("continuous", "date") and not np.isnan(column.codes).any()
+    }
+    found = [j for j, count in levels.items() if 1 < count <= len(columns[j].codes) / 2]
+    return [
+        None,
+        *sorted(found, key=lambda j: columns[j].labels is None and columns[j].fillable)[
+            :_MOST_CANDIDATES
+        ],
+    ]
+
+
+def _is_regular(column: Column) -> bool:
+    if not column.fillable or column.labels is not None or np.isnan(column.codes).any():
+        return False
+    gaps = np.diff(np.unique(column.codes))
+    return len(gaps) > 1 and np.mean(np.abs(gaps / np.median(gaps) - 1) < 0.1) > 0.5

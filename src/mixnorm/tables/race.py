@@ -1,0 +1,232 @@
+"""Fit the experts that suit a table, score them on held-out cells, and blend them."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mixnorm.core.arrays import Array
+from mixnorm.selection.search import Search
+from mixnorm.selection.trial import Trial
+from mixnorm.tables.blend import Blend, Member, stacking_weights
+from mixnorm.tables.experts.base import Expert
+from mixnorm.tables.experts.low_rank import LowRank
+from mixnorm.tables.experts.mixture import Gaussian, Mixture
+from mixnorm.tables.experts.series import WIDEST_WINDOW, Series
+from mixnorm.tables.margins import Margins
+
+WIDEST_COVARIANCE = 256
+MOST_HOLES_IN_ROW = 64  # a row costs the cube of this
+MIXTURE_SIZES = (4, 8, 16, 24)
+PATIENCE = 2
+
+
+class Entrant(NamedTuple):
+    """An expert as fitted to each fold, and its moments at the held-out cells in data units."""
+
+    experts: list[Expert]
+    margins: Margins
+    mean: Array
+    stderr: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Verdict:
+    """A blend and its record on the held-out cells, in the data's units."""
+
+    blend: Blend
+    found_structure: bool
+    cols: Array
+    truth: Array
+    scales: Array  # the standard deviations of the cells' columns
+    errors: Array
+    baseline_errors: Array
+    covered: Array  # by the 90% interval
+
+    @classmethod
+    def none(cls) -> "Verdict":
+        nothing = np.empty(0)
+        blend = Blend((), np.empty((0, 0)), Margins(*[nothing] * 7), nothing)
+        return cls(blend, False, np.empty(0, int), *[nothing] * 5)
+
+
+@dataclass(eq=False)
+class Race:
+    table: Array
+    steps: Array  # the time from the row before; 0 at a series' start
+    hidden: list[Array]  # a mask per fold
+    margins: Margins
+    search: Search
+
+    def __post_init__(self) -> None:
+        self.rng = np.random.default_rng(self.search.seed)
+        self.cells = [np.nonzero(mask) for mask in self.hidden]
+        self.rows, self.cols = map(np.concatenate, zip(*self.cells, strict=True))
+        self.truth = self.table[self.rows, self.cols]
+        self.plain = replace(self.margins, knee=0 * self.margins.knee).standardising(self.table)
+        self.baseline = self._scored(
+            [LowRank.means(t) for t in self._folds(self.plain)], self.plain
+        )
+        self.entrants = [self.baseline]
+        self._refitted: dict[int, Member] = {}
+
+    def run(self, changing: Array) -> None:
+        """`changing` are the columns that may follow time."""
+        height, width = self.table.shape
+        if not len(self.cols):
+            return
+        seen = np.mean(~np.isnan(self.table))
+        for margins in [self.margins, self.plain][: 1 + bool(self.margins.knee.any())]:
+            narrow = width <= min(WIDEST_COVARIANCE, 2 * height)
+            if narrow := narrow and width * (1 - seen) <= MOST_HOLES_IN_ROW:
+                gaussian = self._walk(margins, lambda table, _: Gaussian.path(table))
+                self._mixtures(gaussian)
+            # With enough rows the covariance is well determined, and factors are its special case.
+            if min(height, width) > 1 and not (narrow and height * seen**2 >= 5 * width):
+                self._walk(
+                    margins, lambda table, _: LowRank.path(table, self.rng, self.search.clock)
+                )
+            latent = margins.latent(self.table)[:, changing]
+            if 0 < 2 * len(changing) <= WIDEST_WINDOW and follows(latent, self.steps):
+                self._walk(
+                    margins, lambda table, _: Series.path(table, self.steps, changing, False)
+                )
+        if len(changing) > 2:
+            self._along_rows(changing)
+
+    def verdict(self, admits: Callable[[Expert], bool] = lambda _: True) -> Verdict:
+        """The best blend of the admitted experts, refitted; the baseline if it is no better."""
+        entrants, width = [e for e in self.entrants if admits(e.experts[0])], self.table.shape[1]
+        means = np.array([entrant.mean for entrant in entrants])
+        errors = [
+            margins.latent(means, self.cols) - margins.latent(self.truth, self.cols)
+            for margins in (self.plain, self.margins)
+        ]
+        trial = self._blended(entrants, stacking_weights(errors, self.cols, width))
+        plain = self._blended([self.baseline], np.ones((1, width)))
+        if not (found := trial.beats(plain)):
+            trial = plain
+        blend, chosen = trial.model
+        blend = replace(blend, widening=self._widening(blend, chosen))
+        mean, stderr = self._moments(blend, chosen)
+        low, high = self.margins.interval(mean, stderr, 0.9, self.cols)
+        blend = replace(blend, members=tuple(map(self._refit, chosen)))
+        misses = self.truth - mean, self.truth - self.baseline.mean
+        covered = (low <= self.truth) & (self.truth <= high)
+        return Verdict(
+            blend, found, self.cols, self.truth, self.plain.scale[self.cols], *misses, covered
+        )
+
+    def _mixtures(self, gaussian: Trial[Entrant] | None) -> None:
+        """Curved relations."""
+        height = len(self.table)
+        sizes = tuple(size for size in MIXTURE_SIZES if 20 * size <= height)
+        if gaussian is None or not sizes or self.search.out_of_time():
+            return
+        starts = gaussian.model.experts
+        self._walk(
+            gaussian.model.margins,
+            lambda table, fold: iter([Mixture.around(starts[fold], table, sizes, self.rng)]),
+        )
+
+    def _along_rows(self, changing: Array) -> None:
+        """Columns that are years, or wavelengths, share one margin."""
+        values = self.table[:, changing]
+        pooled = Margins.fit(values.reshape(-1, 1))[np.zeros(self.table.shape[1], int)]
+        pooled = replace(pooled, low=self.margins.low, high=self.margins.high)
+        steps = np.arange(len(changing)) > 0
+        latent = pooled.latent(self.table)[:, changing]
+        if follows(latent.T, steps, pooled=True):
+            self._walk(pooled, lambda table, _: Series.path(table, self.steps, changing, True))
+
+    def _walk(
+        self, margins: Margins, path: Callable[[Array, int], Iterator[Any]]
+    ) -> Trial[Entrant] | None:
+        """Enter the best expert along a path, which each fold follows."""
+        if len(self.entrants) > 1 and self.search.out_of_time():
+            return None
+        paths = [path(table, fold) for fold, table in enumerate(self._folds(margins))]
+        trials = (self._trial(self._scored(experts, margins)) for experts in _in_step(paths))
+        if (first := next(trials, None)) is None:
+            return None
+        best = self.search.climb(
+            first, lambda _: islice(trials, PATIENCE), lambda new, old: new.advantage(old) > 1
+        )
+        self.entrants.append(best.model)
+        return best
+
+    def _folds(self, margins: Margins) -> list[Array]:
+        latent = margins.latent(self.table)
+        return [np.where(mask, np.nan, latent) for mask in self.hidden]
+
+    def _scored(self, experts: list[Any], margins: Margins) -> Entrant:
+        parts = [
+            np.array([moment[cells] for moment in expert.condition(table, self.steps)])
+            for expert, table, cells in zip(experts, self._folds(margins), self.cells, strict=True)
+        ]
+        return Entrant(experts, margins, *margins.moments(*np.hstack(parts), self.cols))
+
+    def _trial(self, entrant: Entrant) -> Trial[Entrant]:
+        errors, scale = self.truth - entrant.mean, self.plain.scale[self.cols]
+        estimator, *setting = Member(entrant.experts[0], entrant.margins).point
+        self.search.record(estimator, *setting, Trial(None, errors, errors).error)
+        self.search.clock.show(1 - 0.9 ** len(self.search.candidates), estimator)
+        return Trial(entrant, errors / scale, (entrant.stderr / scale) ** 2)
+
+    def _blended(self, entrants: list[Entrant], weights: Array) -> Trial[Any]:
+        used = weights.any(axis=1)
+        chosen = [entrant for entrant, flag in zip(entrants, used, strict=True) if flag]
+        blend = Blend((), weights[used], self.margins, np.ones(weights.shape[1]))
+        mean, stderr = self._moments(blend, chosen)
+        scale = self.plain.scale[self.cols]
+        return Trial((blend, chosen), (self.truth - mean) / scale, (stderr / scale) ** 2)
+
+    def _moments(self, blend: Blend, chosen: list[Entrant]) -> tuple[Array, Array]:
+        means, errors = np.array([e.mean for e in chosen]), np.array([e.stderr for e in chosen])
+        return blend.combined(means, errors, self.cols)
+
+    def _widening(self, blend: Blend, chosen: list[Entrant]) -> Array:
+        """The table's calibration, and then each column's, which counts as far as it has cells."""
+        middle, spread = self.margins.gaussian(*self._moments(blend, chosen), self.cols)
+        errors = self.margins.latent(self.truth, self.cols) - middle
+        overall = Trial(None, errors, spread**2).calibration()
+        own = [
+            Trial(None, errors[cells], overall * spread[cells] ** 2).calibration()
+            for cells in (self.cols == j for j in range(self.table.shape[1]))
+        ]
+        return np.sqrt(overall * np.array(own))
+
+    def _refit(self, entrant: Entrant) -> Member:
+        if id(entrant) not in self._refitted:
+            latent, weights = entrant.margins.latent(self.table), np.ones(len(self.table))
+            expert = entrant.experts[0].refit(latent, self.steps, weights)
+            self._refitted[id(entrant)] = Member(expert, entrant.margins)
+        return self._refitted[id(entrant)]
+
+
+def follows(latent: Array, steps: Array, pooled: bool = False) -> bool:
+    """Whether some column changes less from one row to the next than between rows far apart."""
+    near = np.abs(np.diff(latent, axis=0))[steps[1:] > 0]
+    far = np.abs(latent - np.roll(latent, len(latent) // 2, axis=0))
+    axis = None if pooled else 0
+    (near_size, pairs), (far_size, _) = _mean_size(near, axis), _mean_size(far, axis)
+    if pooled:  # and less than from one series to another, or they share no scale
+        other = np.abs(latent - np.roll(latent, latent.shape[1] // 2, axis=1))
+        far_size = min(far_size, _mean_size(other, None)[0] or np.inf)
+    return bool(np.any(near_size < far_size * (0.9 - 2 / np.sqrt(pairs))))
+
+
+def _mean_size(sizes: Array, axis: int | None) -> tuple[Any, Any]:
+    count = np.maximum(np.sum(~np.isnan(sizes), axis=axis), 1)
+    return np.nansum(sizes, axis=axis) / count, count
+
+
+def _in_step(paths: list[Iterator[Expert]]) -> Iterator[list[Expert]]:
+    """Follow the first fold's path; a fold whose own path ends sooner stays at its last expert."""
+    experts: list[Any] = [None] * len(paths)
+    for expert in paths[0]:
+        others = zip(paths[1:], experts[1:], strict=True)
+        experts = [expert, *(next(path, last or expert) for path, last in others)]
+        yield experts

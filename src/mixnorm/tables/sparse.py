@@ -1,0 +1,166 @@
+"""The model of a table of which few cells are known, such as ratings. It is never made dense."""
+
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any, Self
+
+import numpy as np
+
+from mixnorm.bayes.mean_field.cells import LARGE, Cells, chunks, column_moments
+from mixnorm.bayes.mean_field.factors import Factors
+from mixnorm.core.arrays import Array
+from mixnorm.selection.folds import ENOUGH_HELD_OUT, Fold
+from mixnorm.selection.search import Search
+from mixnorm.selection.trial import Trial
+from mixnorm.tables.margins import Margins
+from mixnorm.tables.screen import Screen
+
+_SAMPLE = 20_000  # cells from which a margin is learnt
+_FAR_APART = 15.0  # a ratio that the columns of one rating scale do not reach
+_NEVER = 1e-10  # a probability
+
+
+def pooled_margin(cells: Cells) -> tuple[Margins, Screen]:
+    """One margin for all columns."""
+    values = cells.values[:: max(len(cells) // _SAMPLE, 1)]
+    sample = np.append(
+        values, [cells.values.min(), cells.values.max()] * (len(values) < len(cells))
+    )
+    return _screened_margins(sample[:, None], np.zeros(cells.shape[1], int))
+
+
+def own_margins(cells: Cells) -> tuple[Margins, Screen]:
+    """A margin per column, from its sorted cells, thinned evenly where they are many."""
+    counts = cells.column_counts.astype(int)
+    ordered = np.append(cells.values[np.lexsort((cells.values, cells.cols))], cells.values.mean())
+    slots = np.arange(min(counts.max(), max(4 * len(cells) // len(counts), 2)))[:, None]
+    ranks = np.where(counts > len(slots), slots * (counts - 1) // max(len(slots) - 1, 1), slots)
+    table = np.where(
+        ranks < counts, ordered.take(np.cumsum(counts) - counts + ranks, mode="clip"), np.nan
+    )
+    table[0, counts == 0] = ordered[-1]
+    return _screened_margins(table, slice(None))
+
+
+def _screened_margins(table: Array, cols: Any) -> tuple[Margins, Screen]:
+    margins = Margins.fit(table)
+    fences = Screen.fit(table, margins).fences
+    if (far := (table < fences[0]) | (table > fences[-1])).any():
+        margins = Margins.fit(np.where(far, np.nan, table))
+    return margins[cols], Screen(fences[:, cols])
+
+
+def share_units(cells: Cells, screen: Screen) -> bool:
+    """Whether no column is evidently in other units than the rest, under this common screen."""
+    far = cells[screen.beyond(cells, 0)].column_counts
+    if np.any((far > 2) & (2 * far > cells.column_counts)):
+        return False
+    cells = cells[~screen.beyond(cells, 0)] if far.any() else cells
+    means, spreads = column_moments(cells)
+    if not (varying := spreads > 0).any():
+        return True
+    means, spreads, counts = means[varying], spreads[varying], cells.column_counts[varying]
+    # n cells have a spread of t times the usual, for a small t, with odds of about t^(n - 1).
+    ratios = spreads / np.median(spreads)
+    narrow = ratios < np.minimum(_NEVER ** (1 / (counts - 1)), 1 / _FAR_APART**2)
+    apart = np.median(np.abs(means - np.median(means))) > _FAR_APART * np.median(spreads)
+    return not (narrow.any() or apart)
+
+
+def latent_cells(cells: Cells, margins: Margins) -> Cells:
+    values = np.empty(len(cells), np.float32 if len(cells) > LARGE else np.float64)
+    for chunk in chunks(len(cells)):
+        values[chunk] = margins.latent(cells.values[chunk], cells.cols[chunk])
+    return replace(cells, values=values)
+
+
+@dataclass(frozen=True, eq=False)
+class SparseFit:
+    """Errors are in the data's units."""
+
+    factors: Factors
+    margins: Margins
+    calibration: float
+    error: float
+    baseline_error: float
+    found_structure: bool
+
+    @classmethod
+    def run(cls, cells: Cells, margins: Margins, shared: bool, search: Search) -> Self:
+        """Factors under the skewed margins and under straight ones; the better is refitted."""
+        rng = np.random.default_rng(search.seed)
+        used = [cells.row_counts > 0, cells.column_counts > 0]
+        size = round(len(cells) / Fold.first(len(cells), search.seed).count)
+        size = max(size, min(len(cells) // 6, ENOUGH_HELD_OUT // 4))
+        views = [margins, straightened(margins, cells, shared)][: 1 + bool(margins.knee.any())]
+        drawn = rng.choice(len(cells), size, replace=False)
+        truth, scale = cells[drawn], views[-1].scale[cells.cols[drawn]]
+
+        def trial(model: Factors, view: Margins, latent: Cells) -> Trial[Any]:
+            mean, variance = model.predict(latent[:size])
+            guess, stderr = view.moments(mean, variance, truth.cols)
+            errors = (truth.values - guess) / scale
+            latent_trial = Trial(None, latent.values[:size] - mean, variance)
+            return Trial((model, view, latent, latent_trial), errors, (stderr / scale) ** 2)
+
+        def error(found: Trial[Any]) -> float:
+            return replace(found, errors=found.errors * scale).error
+
+        def recorded(found: Trial[Any]) -> Trial[Any]:
+            search.record(*found.model[0].point, error(found))
+            search.clock.show(
+                1 - 0.8 ** len(search.candidates), f"held-out error {error(found):.4g}"
+            )
+            return found
+
+        finalists = []
+        for view in views:
+            latent = _compact(latent_cells(cells, view), used, drawn)
+            best = baseline = trial(Factors.baseline(latent.shape), view, latent)
+            if size and min(latent.shape) > 1:
+                models = Factors.path(latent[size:], shared, rng, search.clock)
+                trials = (recorded(trial(model, view, latent)) for model in models)
+                best = search.climb(
+                    next(trials),
+                    lambda _, trials=trials: islice(trials, 2),  # type: ignore[misc]
+                    lambda new, old: new.advantage(old) > 0.5,
+                )
+            finalists.append(best)
+        # Skewed margins also give honest intervals, so straight ones have to be better.
+        best = finalists[-1] if finalists[-1].advantage(finalists[0]) > 0 else finalists[0]
+        found = best.beats(baseline)
+        factors, view, latent, latent_trial = (best := best if found else baseline).model
+        if found:
+            factors = factors.refit(latent, search.clock).separated(latent)
+        return cls(
+            factors.placed(*used),
+            view,
+            latent_trial.calibration(),
+            error(best),
+            error(baseline),
+            found,
+        )
+
+
+def straightened(margins: Margins, cells: Cells, shared: bool) -> Margins:
+    means, spreads = column_moments(replace(cells, cols=0 * cells.cols) if shared else cells)
+    if shared:
+        means[:], spreads[:] = means[0], spreads[0]
+    location, scale = np.where(spreads > 0, [means, spreads], [margins.location, margins.scale])
+    return replace(margins, knee=0 * margins.knee, location=location, scale=scale)
+
+
+def _compact(cells: Cells, used: list[Array], drawn: Array) -> Cells:
+    """Without the empty lines, and with the drawn cells first, so that the rest is a view."""
+    rows, cols = (
+        (np.cumsum(flags) - 1).astype(np.uint32)[index]
+        for flags, index in zip(used, (cells.rows, cells.cols), strict=True)
+    )
+    cells = Cells(rows, cols, cells.values, (int(used[0].sum()), int(used[1].sum())))
+    front = np.arange(len(drawn))
+    displaced, vacated = np.setdiff1d(front, drawn, assume_unique=True), drawn[drawn >= len(drawn)]
+    for array in (cells.rows, cells.cols, cells.values):
+        array[front], array[vacated] = array[drawn], array[displaced]
+    if len(cells) > LARGE:
+        cells[len(drawn) :].group_for_cache()
+    return cells
