@@ -7,11 +7,8 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 from mixnorm.baselines.soft_impute import soft_impute, tuned_soft_impute
-from mixnorm.estimators.completion.cells import Cells, draw_folds
-from mixnorm.estimators.completion.conditioning import condition_batch
-from mixnorm.estimators.completion.holes import Holes
-from mixnorm.estimators.completion.passes import residual_pass, sum_pass
-from mixnorm.kernels import choose
+from mixnorm.bayes.mean_field.cells import Cells
+from mixnorm.bayes.mean_field.passes import residual_pass, sum_pass
 from mixnorm.studies.completion.plots import draw_completion
 from mixnorm.studies.completion.trials import own_trials
 from mixnorm.studies.seeds import Seeds
@@ -20,32 +17,6 @@ from mixnorm.studies.seeds import Seeds
 def random_cells(shape, share, rng):
     rows, cols = np.nonzero(rng.random(shape) < share)
     return Cells(rows.astype(np.uint32), cols.astype(np.uint32), rng.normal(size=len(rows)), shape)
-
-
-@pytest.mark.parametrize("compiled", [False, True])
-def test_holes_get_the_textbook_gaussian_conditional(compiled, monkeypatch):
-    run = choose(condition_batch, np.inf) if compiled else condition_batch
-    monkeypatch.setattr("mixnorm.estimators.completion.holes.choose", lambda *_: run)
-    rng = np.random.default_rng(0)
-    cells, mean, root = (
-        random_cells((450, 6), 0.5, rng),
-        rng.normal(size=6),
-        rng.normal(size=(6, 9)),
-    )
-    covariance = root @ root.T
-    posterior = Holes(cells).condition(mean, np.linalg.inv(covariance))
-    scatter = np.zeros((6, 6))
-    for i, row in enumerate(cells.table()):
-        h, o = np.isnan(row), ~np.isnan(row)
-        gain = covariance[np.ix_(h, o)] @ np.linalg.inv(covariance[np.ix_(o, o)])
-        spread = covariance[np.ix_(h, h)] - gain @ covariance[np.ix_(o, h)]
-        scatter[np.ix_(h, h)] += spread
-        np.testing.assert_allclose(posterior.deviations[i, h], gain @ (row - mean)[o], atol=1e-9)
-        np.testing.assert_allclose(posterior.variances[i, h], np.diag(spread))
-        seen = (row - mean)[o]
-        distance = seen @ np.linalg.solve(covariance[np.ix_(o, o)], seen)
-        assert posterior.distances[i] == pytest.approx(distance, abs=1e-9)
-    np.testing.assert_allclose(posterior.scatter, scatter)
 
 
 @pytest.mark.parametrize(
@@ -71,19 +42,6 @@ def test_passes_do_not_depend_on_the_number_of_threads():
         with threadpool_limits(threads):
             results.append(residual_pass(cells, weights, own, other)[0])
     np.testing.assert_array_equal(*results)
-
-
-@pytest.mark.parametrize("shape", [(2, 2), (12, 8), (200, 50)])
-def test_folds_split_the_cells_and_hold_none_out_twice(shape):
-    rng = np.random.default_rng(0)
-    cells = random_cells(shape, 0.95, rng)
-    table = cells.table()
-    cells.group_for_cache()
-    folds = draw_folds(cells, rng)
-    for fold in folds:
-        assert len(fold.train) + len(fold.held) == len(cells)
-        np.testing.assert_array_equal(np.fmax(fold.train.table(), fold.held.table()), table)
-    assert sum(~np.isnan(fold.held.table()) for fold in folds).max() == 1
 
 
 @pytest.mark.parametrize("shape", [(12, 6), (6, 12)])

@@ -90,7 +90,7 @@ def test_numbered_columns_in_another_order_are_refused(wine):
 def test_a_slip_is_reported_and_left_in_place(wine):
     table = wine[1].copy()
     table.iloc[0, 0] = 1e4
-    with pytest.warns(UserWarning, match="slips.*10000 in row 0, column 0"):
+    with pytest.warns(UserWarning, match="slips.*10000 in row 54, column 'alcohol'"):
         filled = mn.LowRankImputer().fit_transform(table)
     assert filled.iloc[0, 0] == 1e4 and filled.iloc[1:, 0].between(10, 16).all()
 
