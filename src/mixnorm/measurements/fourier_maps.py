@@ -6,6 +6,7 @@ fully sampled. A map is a sum of cosines, which is smooth without being periodic
 """
 
 from functools import reduce
+from typing import Any
 
 import numpy as np
 from scipy import fft
@@ -26,9 +27,9 @@ def estimate_maps(kspace: Array, mask: Array) -> Array:
     """(coils, *grid) with a root sum of squares of 1, from (frames, coils, *grid) and its mask."""
     grid = mask.shape[1:]
     side = min(CENTRE, round((4 * CENTRE**2) ** (1 / len(grid))))
-    centre = tuple(slice(max(n // 2 - side // 2, 0), n // 2 + side // 2) for n in grid)
-    visits = mask[..., *centre].sum(axis=0)
-    average = np.where(mask[:, None, *centre], kspace[..., *centre], 0).sum(axis=0, dtype=complex)
+    centre: Any = (..., *(slice(max(n // 2 - side // 2, 0), n // 2 + side // 2) for n in grid))
+    visits = mask[centre].sum(axis=0)
+    average = np.where(mask[centre][:, None], kspace[centre], 0).sum(axis=0, dtype=complex)
     if not average.any():
         raise ValueError(
             "coil maps cannot be estimated: the centre of k-space, which must lie in the middle "

@@ -83,7 +83,7 @@ class FourierOperator(ColumnOperator, OperatorSource):
         return out
 
     def adjoint(self, values: Array) -> Array:
-        out = np.empty((len(values), self.rows), _precision(values))
+        out: Array = np.empty((len(values), self.rows), _precision(values))
         for j, samples in enumerate((values * self._phases.conj()).astype(out.dtype)):
             spectra = np.zeros(self.coils.maps.size, out.dtype)
             spectra[self._cells[j]] = samples

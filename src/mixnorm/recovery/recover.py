@@ -1,8 +1,9 @@
 """Recovery with no parameters: the estimators that apply are raced on held-out measurements."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from mixnorm.core.arrays import whole
+from mixnorm.core.arrays import grid_shape, whole
 from mixnorm.core.checkpoint import Checkpoint
 from mixnorm.core.clock import Clock
 from mixnorm.core.storage import PathLike
@@ -16,6 +17,7 @@ from mixnorm.selection.search import Search
 def recover(
     data: Measurements,
     *,
+    row_grid: Sequence[int] | None = None,
     seed: int = 0,
     max_time: float | None = None,
     client: Any = None,
@@ -26,6 +28,8 @@ def recover(
 
     Args:
         data: a `ColumnSketch`, `Entries` or `DenseMeasurements`, real or complex.
+        row_grid: the shape of the image that each column is, row-major, with any number of axes.
+            It lets a locally low-rank prior compete. A `FourierSketch` knows its own.
         seed: fixes all that is random.
         max_time: seconds after which the best estimate so far is returned, marked `timed_out`.
         client: for sketches, a Dask client.
@@ -39,21 +43,31 @@ def recover(
         for name, value in {"client": client, "memory": memory, "checkpoint": checkpoint}.items():
             if value is not None:
                 raise ValueError(f"{name} applies only to sketches, not to {source}")
+    grid = data.row_grid if row_grid is None else grid_shape("row_grid", row_grid, data.shape[0])
+    if grid and not (data.columnwise or data.entrywise):
+        raise ValueError(f"row_grid applies only to sketches and entries, not to {source}")
     with Clock(max_time, "recover") as clock:
-        search = Search(seed, clock, Checkpoint(checkpoint, data, ("recover", seed)))
+        search = Search(seed, clock, Checkpoint(checkpoint, data, ("recover", seed, grid)))
         # Each branch imports its own estimators, so that none waits for the others to load.
-        if data.entrywise and not data.is_complex:
+        if data.entrywise and not data.is_complex and not grid:
             from mixnorm.tables.entries import recover_entries
 
             outcome = recover_entries(data, search)
         else:
             with data.as_sketch().running(client, memory) as sketch:
-                outcome = _race(sketch, search, noisy_cells=data.entrywise)
+                outcome = _race(sketch, search, grid, noisy_cells=data.entrywise)
     return Recovery.of(outcome, search, source)
 
 
-def _race(data: Any, search: Search, noisy_cells: bool) -> Outcome:
+def _race(data: Any, search: Search, grid: tuple[int, ...] | None, noisy_cells: bool) -> Outcome:
+    fold, local = Fold.first(data.count, search.seed, data.bundle), None
+    if grid:
+        from mixnorm.bayes.local import contend
+
+        local = contend(data, search, fold, grid, noisy_cells)
+        if local and (search.out_of_time() or not local.leaves_room):
+            return local.finish()
     from mixnorm.bayes.factors import Factors
 
-    fold = Fold.first(data.count, search.seed, data.bundle)
-    return Factors(data, search, [fold, *fold.others()], noisy_cells).finish()
+    factors = Factors(data, search, [fold, *fold.others()], noisy_cells)
+    return (local if local and local.trial.error < factors.trial.error else factors).finish()
