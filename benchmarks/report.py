@@ -1,58 +1,26 @@
-"""Rewrite the tables and the figure of docs/performance.md from the latest benchmark results."""
+"""Rewrite the tally in docs/performance.md from docs/timings, and draw the latest results."""
 
 import re
 from pathlib import Path
 
 import pandas as pd
 
+from benchmarks.harness import PUBLISHED
 from mixnorm.core.storage import atomic_path
 from mixnorm.studies.figures import headline, new_figure, save_figure
 
-RESULTS, PAGE = Path("results/benchmarks"), Path("docs/performance.md")
-FIGURE = Path("docs/time_against_error.png")
+RESULTS, PAGE = Path("results/benchmarks"), PUBLISHED.with_name("performance.md")
 OURS = re.compile(r"auto|admm|sdp|mixnorm|recover|LowRankImputer")
 
 
-def read(kind):
-    paths = sorted(RESULTS.glob(f"*.{kind}.csv"))
-    tables = [pd.read_csv(path).assign(suite=path.name.split(".")[0]) for path in paths]
-    return pd.concat([table for table in tables if len(table)], ignore_index=True)
-
-
-def cell(value):
-    if pd.isna(value):
-        return ""
-    if isinstance(value, float):
-        return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
-    return str(value).replace("|", "\\|")
-
-
-def markdown(table):
-    lines = [list(table.columns), ["---"] * table.shape[1], *table.map(cell).to_numpy()]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
-
-
-def targets_section(targets):
-    columns = ["target", "measured", "goal", "remark"]
-    missed, met = (targets[targets["met"] == met][columns] for met in (False, True))
-    return (
-        f"{len(met)} of {len(targets)} targets are met.\n\n### Missed\n\n{markdown(missed)}\n\n"
-        f"### Met\n\n{markdown(met)}"
-    )
-
-
-def timings_section(timings):
-    parts = []
-    for suite, rows in timings.groupby("suite"):
-        shown = rows.drop(columns=["suite", "seed", "threads"]).dropna(axis=1, how="all")
-        shown = shown.assign(peak_mb=shown.get("peak_mb", pd.Series(dtype=float)).round())
-        seed, threads = rows["seed"].iloc[0], rows["threads"].iloc[0]
-        parts.append(
-            f"<details><summary><code>{suite}</code>: {len(rows)} timings, seed {seed}, "
-            f"threads {threads}</summary>\n\n"
-            f"{markdown(shown.rename(columns={'peak_mb': 'peak MB'}))}\n\n</details>"
-        )
-    return "\n\n".join(parts)
+def tally():
+    lines = ["| File | Targets met |", "| --- | --- |"]
+    for path in sorted(PUBLISHED.glob("*.csv")):
+        verdicts = pd.read_csv(path, dtype=str)["met"].dropna().str.lower()
+        met = verdicts.isin(["true", "yes", "met"])
+        count = f"{met.sum()} of {len(met)}" if len(met) else ""
+        lines.append(f"| [{path.stem}](timings/{path.name}) | {count} |")
+    return "\n".join(lines)
 
 
 def rivals(timings):
@@ -98,17 +66,14 @@ def draw(pairs):
 
 
 def main():
-    timings, text = read("timings"), PAGE.read_text()
-    for name, body in (
-        ("targets", targets_section(read("targets"))),
-        ("timings", timings_section(timings)),
-    ):
-        before, rest = text.split(f"<!-- {name} -->")
-        after = rest.split(f"<!-- /{name} -->")[1]
-        text = f"{before}<!-- {name} -->\n{body}\n<!-- /{name} -->{after}"
+    before, _, after = re.split(r"<!-- /?tally -->", PAGE.read_text(encoding="utf-8"))
     with atomic_path(PAGE) as temporary:
-        temporary.write_text(text)
-    save_figure(draw(rivals(timings)), FIGURE)
+        text = f"{before}<!-- tally -->\n{tally()}\n<!-- /tally -->{after}"
+        temporary.write_text(text, encoding="utf-8")
+    paths = sorted(RESULTS.glob("*.timings.csv"))
+    tables = [pd.read_csv(path).assign(suite=path.name.split(".")[0]) for path in paths]
+    if tables := [table for table in tables if len(table)]:
+        save_figure(draw(rivals(pd.concat(tables))), RESULTS / "time_against_error.png")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """The manual's examples run, and its links lead somewhere."""
 
 import re
+import runpy
 from pathlib import Path
 
 import pytest
@@ -19,3 +20,9 @@ def test_examples_run_and_links_resolve(page, tmp_path, monkeypatch):
         exec(compile(code, page.name, "exec"), {})
     links = re.findall(r"\]\((?!https?:)([^)#\s]+)", text)
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_api_reference_is_current():
+    built = runpy.run_path(str(ROOT / "docs" / "build_api.py"))["page"]()
+    written = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
+    assert written == built, "a docstring has changed: run `./run python docs/build_api.py`"

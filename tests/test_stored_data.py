@@ -20,6 +20,14 @@ def test_a_sketch_of_format_1_still_opens():
     assert np.transpose(columns) == pytest.approx(MATRIX, abs=1e-10)
 
 
+def test_a_sketch_of_format_2_still_opens():
+    """It holds a Hadamard sketch of (1 + 2j) MATRIX, whose 8 rows least squares inverts."""
+    data = mn.load_sketch(FIXTURES / "sketch-v2.npz")
+    columns = [np.linalg.lstsq(A, y)[0] for A, y in zip(data.A, data.y, strict=True)]
+    assert np.transpose(columns) == pytest.approx((1 + 2j) * MATRIX, abs=1e-10)
+    assert (data.row_grid, data.column_grid, data.origin) == ((5,), (3, 3), {"shape": [3, 3, 5]})
+
+
 def test_a_fit_of_format_1_still_opens():
     fit = mn.Fit.load(FIXTURES / "fit-v1.npz")
     assert fit.converged
@@ -55,6 +63,8 @@ def test_pieces_streamed_from_disk_merge_into_the_whole_sketch(tmp_path, monkeyp
     ("rows", "options", "message"),
     [
         (5, {"seed": 1}, "different seeds"),
+        (5, {"kind": "hadamard"}, "different kinds"),
+        (5, {"origin": {"unit": "m"}}, "different origin"),
         (4, {}, r"different shapes \(rows\)"),
         (5, {"per_column": 4}, "measurements per column"),
         (5, {"first_column": 8}, "overlap"),
@@ -64,7 +74,30 @@ def test_pieces_streamed_from_disk_merge_into_the_whole_sketch(tmp_path, monkeyp
 def test_mismatched_pieces_are_refused_by_name(rows, options, message):
     second = mn.sketch(MATRIX[:rows], **{"per_column": 3, "first_column": 9} | options)
     with pytest.raises(ValueError, match=f"a.npz and b.npz.*{message}"):
-        mn.merge([mn.sketch(MATRIX, 3), second], names=["a.npz", "b.npz"])
+        mn.merge([mn.sketch(MATRIX, 3, origin={"unit": "s"}), second], names=["a.npz", "b.npz"])
+
+
+@pytest.mark.parametrize("kind", ["gaussian", "hadamard"])
+def test_saved_complex_pieces_merge_only_when_all_are_there(kind, tmp_path):
+    options = {"kind": kind, "noise": 0.3, "column_grid": (3, 3), "total_columns": 9}
+    whole, pieces = mn.sketch(1j * MATRIX, 3, **options), []
+    for start in (0, 3, 6):
+        piece = mn.sketch(1j * MATRIX[:, start : start + 3], 3, first_column=start, **options)
+        piece.save(tmp_path / "piece.npz")
+        pieces.append(mn.load_sketch(tmp_path / "piece.npz"))
+    assert pieces[0].column_grid is None
+    for some, covered in ((pieces[:2], "0:6"), (pieces[1:], "3:9")):
+        with pytest.raises(ValueError, match=f"columns {covered} of .* 9: a piece is missing"):
+            mn.merge(some)
+    merged = mn.merge([pieces[2], mn.merge(pieces[:2], partial=True)])
+    assert merged.column_grid == (3, 3)
+    assert np.array_equal(merged.A, whole.A)
+    assert merged.y == pytest.approx(whole.y, rel=1e-12)
+
+
+def test_complex_noise_has_the_stated_size_in_independent_parts():
+    noise = mn.sketch(np.zeros((2, 500), complex), 20, noise=3).values
+    assert np.cov(noise.real, noise.imag) == pytest.approx(4.5 * np.eye(2), abs=0.25)
 
 
 def test_no_damaged_byte_gives_a_wrong_sketch(tmp_path):

@@ -54,6 +54,7 @@ def compared(rows, release):
 def by_family(rows):
     """Geometric means of ratios of errors, plain means of the rest, and the worst seed."""
     groups = rows.groupby("family")
+    timed = rows.dropna(subset=["seconds", "seconds_release"]).groupby("family")
 
     def geometric(name):
         return np.exp(np.log(rows[name].clip(lower=1e-16)).groupby(rows["family"]).mean())
@@ -66,7 +67,7 @@ def by_family(rows):
             "over_release": geometric("over_release"),
             "worst_release": groups["over_release"].max(),
             "seconds": groups["seconds"].mean(),
-            "time_ratio": groups["seconds"].mean() / groups["seconds_release"].mean().astype(float),
+            "time_ratio": timed["seconds"].sum() / timed["seconds_release"].sum().astype(float),
             "coverage": groups["coverage"].mean(),
             "least": groups["coverage"].min(),
             **{name: groups[name].mean() for name in TENTHS},
