@@ -15,7 +15,6 @@ FALL = 0.65  # of the threshold, in one round at most
 LINGER = 1.8  # threshold / held-out error below which it goes only once progress has stalled
 STALLED = 0.985  # of the last round's held-out error
 MOST_ROUNDS = 40
-LAG = 1.5  # an estimate trails a falling threshold, so the best one to stay at is higher
 FINAL_ROUNDS = 4  # the first takes in the held-out measurements; the others are averaged
 
 
@@ -32,7 +31,7 @@ class Annealing:
 
     @property
     def threshold(self) -> float:
-        return LAG * float(self.path[self.path[:, 1].argmin(), 0])
+        return float(self.path[self.path[:, 1].argmin(), 0])
 
 
 def anneal(problem: Problem, search: Search) -> Annealing:

@@ -1,0 +1,114 @@
+"""`recover` on MRI against BART's `pics` and AltGDmin-MRI. Needs `bart` and MIXNORM_DATA.
+
+Times are CPU seconds. BART's runs take a quarter of an hour, so they are kept in BART_RUNS; delete
+that file on another machine. Its best run on each case is picked with the truth in hand.
+"""
+
+import json
+import time
+from pathlib import Path
+from statistics import geometric_mean
+
+import numpy as np
+
+import mixnorm as mn
+from benchmarks import bart
+from benchmarks.harness import Bench
+from benchmarks.imaging_cases import FRESH_CASES, TARGET_CASES, Case, bart_settings, load
+from mixnorm.studies.instances import relative_error
+
+BART_RUNS = Path("results/benchmarks/bart-runs.jsonl")
+COMPLEX_90 = np.sqrt(np.log(10))  # standard errors within which 90% of complex errors lie
+
+
+def run(bench: Bench) -> None:
+    for group, cases in (("brain and PINCAT", TARGET_CASES), ("fresh series", FRESH_CASES)):
+        rows = [compare(bench, case) for case in cases]
+        found = {key: [row[key] for row in rows if key in row] for key in rows[0]}
+        for name, value, limits in [
+            ("error over BART's, worst", max(found["error"]), {"at_most": 0.95}),
+            ("error over BART's, geometric mean", geometric_mean(found["error"]), {"at_most": 0.7}),
+            ("times sooner, geometric mean", geometric_mean(found["sooner"]), {"at_least": 2}),
+            ("error over AltGDmin-MRI's, worst", max(found["altgdmin"]), {"at_most": 0.5}),
+            ("the same, geometric mean", geometric_mean(found["altgdmin"]), {"at_most": 0.5}),
+            ("coverage of 90% discs, lowest", min(found["coverage"]), {"at_least": 0.85}),
+            ("coverage of 90% discs, highest", max(found["coverage"]), {"at_most": 0.95}),
+        ]:
+            bench.target(name, value, case=group, **limits)
+    measured_brain(bench)
+
+
+def compare(bench: Bench, case: Case) -> dict[str, float]:
+    images, kspace, mask, maps = case.draw()
+    truth = images.reshape(len(images), -1).T
+    started = time.process_time()
+    data = mn.FourierSketch(kspace, mask, maps)
+    found = mn.recover(data, seed=bench.seed)
+    estimate, seconds = found.matrix(), time.process_time() - started
+    error = relative_error(estimate, truth)
+    bench.record("MRI", str(case), "recover", seconds).note(error=error)
+    rival = min(bart_runs(case), key=lambda run: run["error"])
+    method = f"BART pics {rival['setting']}"
+    bench.record("MRI", str(case), method, rival["seconds"]).note(error=rival["error"])
+    reach = COMPLEX_90 * found.stderr(*np.ogrid[: len(truth), : len(images)])
+    row = {"error": error / rival["error"], "sooner": rival["seconds"] / seconds}
+    row["coverage"] = np.mean(np.abs(estimate - truth) <= reach)
+    if case.snr_db > 20:
+        started = time.process_time()
+        other = relative_error(mn.baselines.altgdmin_mri(data), truth)
+        seconds = time.process_time() - started
+        bench.record("MRI", str(case), "AltGDmin-MRI", seconds).note(error=other)
+        row["altgdmin"] = error / other
+    return row
+
+
+def bart_runs(case: Case) -> list[dict]:
+    """The case's settings, and any others that the file holds for it."""
+    lines = BART_RUNS.read_text().splitlines() if BART_RUNS.exists() else []
+    runs = {run["setting"]: run for run in map(json.loads, lines) if run["case"] == str(case)}
+    for setting in bart_settings(case):
+        if setting not in runs:
+            images, kspace, _, maps = case.draw()
+            estimate, seconds = bart.pics(setting, kspace, maps)
+            error = relative_error(estimate, images)
+            runs[setting] = {
+                "case": str(case),
+                "setting": setting,
+                "error": error,
+                "seconds": seconds,
+            }
+            BART_RUNS.parent.mkdir(parents=True, exist_ok=True)
+            with BART_RUNS.open("a") as file:
+                print(json.dumps(runs[setting]), file=file)
+    return list(runs.values())
+
+
+def measured_brain(bench: Bench) -> None:
+    """ESPIRiT needs a full centre, so BART's maps are made from every sample, hidden ones too."""
+    kspace = load("brain-8-coils", "kspace")[None]
+    mask = kspace.any(axis=1)
+    maps = bart.run("ecalib -m1", kspace[0].transpose(1, 2, 0)[:, :, None])[0]
+    maps = maps.reshape(*mask.shape[1:], -1).transpose(2, 0, 1)
+    drawn = mask & (bench.rng("hidden").random(mask.shape) < 0.1)
+    outer = drawn.copy()
+    outer[:, 105:125, 80:100] = False  # the fully sampled centre
+    for case, hidden in (("anywhere", drawn), ("outside the centre", outer)):
+        case, shown = f"measured brain, a tenth hidden {case}", mask & ~hidden
+
+        def miss(image: np.ndarray, coils: np.ndarray, hidden: np.ndarray = hidden) -> float:
+            held = mn.FourierSketch(kspace, hidden, coils)
+            return relative_error(held.forward(image.reshape(-1, 1)), held.values)
+
+        started = time.process_time()
+        data = mn.FourierSketch(kspace, shown)
+        ours = miss(mn.recover(data, seed=bench.seed).matrix(), data.coils)
+        bench.record("MRI", case, "recover", time.process_time() - started).note(error=ours)
+        errors = []
+        for weight in (0.001, 0.003, 0.01):
+            image, seconds = bart.pics(f"-R W:3:0:{weight} -i 100", kspace * shown, maps)
+            # BART centres an axis of 230 with the opposite sign, so its shown samples set the sign.
+            seen = mn.FourierSketch(kspace, shown, maps)
+            image *= np.sign(np.vdot(seen.forward(image.reshape(-1, 1)), seen.values).real)
+            errors.append(miss(image, maps))
+            bench.record("MRI", case, f"BART, wavelets {weight}", seconds).note(error=errors[-1])
+        bench.target("error over BART's", ours / min(errors), at_most=1, case=case)
