@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from argparse import Namespace
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,22 +12,26 @@ import numpy as np
 
 from mixnorm.cli.conclusion import conclude
 from mixnorm.cli.console import Console
+from mixnorm.cli.predict import write_predictions
+from mixnorm.cli.tabular import Tabular, WithFallback
 from mixnorm.cli.values import read_options
+from mixnorm.core.arrays import Array
 from mixnorm.io import limits
 from mixnorm.io.blockwise import require_room
 from mixnorm.io.destinations import check_destinations
-from mixnorm.io.filling import write_beside_labels, write_filled
-from mixnorm.io.formats import Format, output_format
+from mixnorm.io.filling import Donors, write_beside_labels, write_filled
+from mixnorm.io.formats import Format, compression, output_format
 from mixnorm.io.formulas import require_text_stays_text, written_text
 from mixnorm.io.messages import counted
 from mixnorm.io.observed import Observed
 from mixnorm.io.pairs import Pairs, every_pair, read_pairs
 from mixnorm.io.reading import read
-from mixnorm.io.triples import STATUSES, write_triples
+from mixnorm.io.triples import write_triples
 from mixnorm.measurements import Entries
 from mixnorm.recovery.recover import recover
-from mixnorm.recovery.result import Recovery
 from mixnorm.reports.summary import NAMED_AT_MOST, Summary
+from mixnorm.tables.completion import complete
+from mixnorm.tables.notes import Note
 
 _NO_HOLES = "has no holes. If each line holds one cell of a matrix, say --layout long"
 
@@ -35,12 +41,23 @@ def run(options: Namespace, console: Console) -> dict[str, Any]:
     for path in results:
         if not output_format(path).is_table and options.predict:
             raise ValueError(f"{path}: predictions carry ids, so write .csv, .xlsx or .parquet")
-    check_destinations([*results, options.report], [options.input, options.predict])
+    if options.draws and options.predict:
+        raise ValueError("--draws writes whole tables, and does not go with --predict")
+    draws = _numbered(options.output, options.draws or 0)
+    check_destinations([*results, *draws, options.report], [options.input, options.predict])
 
     console.stage(f"reading {options.input}")
     reading = read_options(options)
+    if (options.time or options.group) and not options.layout:
+        reading = replace(reading, layout="wide")
     observed = read(options.input, reading)
-    if options.predict and not observed.holes and _may_be_triples(observed, options):
+    tabular = (
+        Tabular(observed, reading, options.time, options.group)
+        if _is_tabular(observed, options)
+        else None
+    )
+    has_holes = observed.holes or (tabular and tabular.has_open_labels)
+    if options.predict and not has_holes and _may_be_triples(observed, options):
         raise ValueError(f"{options.input} {_NO_HOLES}, and otherwise --layout wide.")
     pairs = read_pairs(options.predict, observed, reading) if options.predict else None
     for path in results:
@@ -50,26 +67,107 @@ def run(options: Namespace, console: Console) -> dict[str, Any]:
         if pairs:
             require_text_stays_text(options.predict, pairs.ids, path)
     summary = _described(observed)
-    if not observed.holes and _may_be_triples(observed, options):
+    if not has_holes and _may_be_triples(observed, options):
         summary.caveats.append(f"the file {_NO_HOLES}")
     console.say(f"Read {options.input}: {summary.reading[0]}", *summary.reading[1:])
 
-    empty_rows, empty_cols = observed.empty
-    fillable = int(np.sum(~empty_rows)) * int(np.sum(~empty_cols)) - observed.values.size
-    if fillable or pairs or options.report:
-        console.stage("choosing an estimator and fitting")
-        summary.recovery = recover(
-            _entries(observed, pairs), seed=options.seed, max_time=options.max_time
-        )
-        summary.notes = summary.recovery.notes
-
-    console.stage(f"writing {options.output}")
-    if pairs and summary.recovery:
-        _predict(options, observed, pairs, summary.recovery, summary)
+    if not (has_holes or pairs or options.report):
+        for path in (options.output, *draws):
+            _write(path, observed, np.empty(observed.shape, observed.values.dtype))
+        if options.stderr:
+            _write(options.stderr, observed, np.zeros(observed.shape), are_errors=True)
+        summary.counts["filled"] = 0
     else:
-        _fill(options, observed, summary.recovery)
-        summary.counts["filled"] = fillable
-    return conclude(summary, options, console)
+        console.stage("choosing an estimator and fitting")
+        if tabular:
+            _complete_table(options, tabular, pairs, draws, summary)
+        else:
+            _complete_entries(options, observed, pairs, summary)
+    return conclude(summary, options, console, draws)
+
+
+def _is_tabular(observed: Observed, options: Namespace) -> bool:
+    """Whether it is completed as a table of variables, and not as the entries of a matrix."""
+    if (options.time or options.group) and observed.layout != "wide":
+        raise ValueError("--time and --group name columns of a table with a case on each line")
+    is_complex = np.iscomplexobj(observed.values)
+    if options.draws and is_complex:
+        raise ValueError(f"{observed.path} holds complex numbers, and --draws is for real ones")
+    if options.draws:
+        limits.require_within(observed.path, observed.holes, limits.CELLS, "holes to draw")
+    if options.row_grid or options.column_grid or is_complex:
+        return bool(options.draws)
+    is_matrix = observed.unfolding is None or observed.unfolding.is_plain
+    return bool(options.draws) or (is_matrix and not observed.sparse)
+
+
+def _complete_table(
+    options: Namespace, tabular: Tabular, pairs: Pairs | None, draws: list[Path], summary: Summary
+) -> None:
+    observed = tabular.observed
+    summary.completion = done = complete(
+        tabular.frame, tabular.time, tabular.group, seed=options.seed, max_time=options.max_time
+    )
+    summary.caveats += tabular.warnings
+    observed = replace(observed, known_rows=tabular.known_rows(done))
+    summary.without_data = _without_data(observed)
+    if done.time is not None or done.group is not None:
+        roles = {"time": done.time, "group": done.group}
+        used = ", ".join(f"{role} {name!r}" for role, name in roles.items() if name is not None)
+        summary.reading = [*summary.reading, f"rows are in series: {used}"]
+    summary.notes = tabular.notes(done, observed.empty)
+    matrix = _with_observed(observed, tabular.numbers(done.frame), observed.values)
+    summary.columns = list(tabular.columns(done, matrix))
+    if pairs:
+        estimate = WithFallback(matrix, tabular.numbers(done.stderr))
+        write_predictions(options, observed, pairs, estimate, summary)
+        return
+    _write(options.output, observed, matrix, tabular.donors(done.frame))
+    summary.counts["filled"] = sum(column.filled for column in summary.columns)
+    if options.stderr:
+        _write(options.stderr, observed, tabular.numbers(done.stderr), are_errors=True)
+    for number, path in enumerate(draws):  # one at a time, so that one is in memory
+        (drawn,) = done.draws(1, seed=options.seed * len(draws) + number)
+        _write(path, observed, tabular.numbers(drawn), tabular.donors(drawn))
+
+
+def _complete_entries(
+    options: Namespace, observed: Observed, pairs: Pairs | None, summary: Summary
+) -> None:
+    grids = {"row_grid": options.row_grid, "column_grid": options.column_grid}
+    if observed.unfolding:
+        grids = observed.unfolding.grids(**grids)
+    entries = _entries(observed, pairs)
+    grids = {name: grid for name, grid in grids.items() if grid and entries.shape == observed.shape}
+    summary.recovery = found = recover(
+        entries, seed=options.seed, max_time=options.max_time, **grids
+    )
+    if grids:
+        summary.grids = grids.get("row_grid"), grids.get("column_grid")
+
+    def namer(axis: int) -> Any:
+        side = ("row", "column")[axis]
+        return lambda index: f"{side} {observed.names(axis, np.array([index]))[0]!r}"
+
+    summary.notes = [
+        note.worded(namer(0), namer(1)) if isinstance(note, Note) else note for note in found.notes
+    ]
+    if pairs:
+        write_predictions(options, observed, pairs, found, summary)
+        return
+    _write(options.output, observed, found.matrix())
+    rows, columns = (int(np.count_nonzero(~empty)) for empty in observed.empty)
+    summary.counts["filled"] = rows * columns - observed.values.size
+    if options.stderr:
+        errors = found.stderr(*np.ogrid[: observed.shape[0], : observed.shape[1]])
+        _write(options.stderr, observed, errors, are_errors=True)
+
+
+def _numbered(path: Path, count: int) -> list[Path]:
+    """filled.csv.gz gives filled-01.csv.gz to filled-20.csv.gz."""
+    ending = "".join(path.suffixes[-2 if compression(path) else -1 :])
+    stem, digits = path.name.removesuffix(ending), len(str(count))
+    return [path.with_name(f"{stem}-{k:0{digits}}{ending}") for k in range(1, count + 1)]
 
 
 def _may_be_triples(observed: Observed, options: Namespace) -> bool:
@@ -88,16 +186,24 @@ def _described(observed: Observed) -> Summary:
     reading = [holds, *observed.notes]
     summary = Summary(observed.path, observed.layout, observed.shape, observed.values.size, reading)
     summary.caveats += observed.warnings
-    for axis, side in enumerate(("row", "column")):
-        empty = np.flatnonzero(observed.empty[axis])
-        summary.without_data[side] = empty.size, observed.names(axis, empty[:NAMED_AT_MOST])
+    summary.without_data = _without_data(observed)
     return summary
+
+
+def _without_data(observed: Observed) -> dict[str, tuple[int, Sequence[object]]]:
+    empty = [np.flatnonzero(flags) for flags in observed.empty]
+    return {
+        side: (empty[axis].size, observed.names(axis, empty[axis][:NAMED_AT_MOST]))
+        for axis, side in enumerate(("row", "column"))
+    }
 
 
 def _require_writable(path: Path, observed: Observed, pairs: Pairs | None) -> None:
     kind, cells = output_format(path), observed.shape[0] * observed.shape[1]
     if path.suffix.lower() == ".xlsm" and observed.path.suffix.lower() != ".xlsm":
         raise ValueError(f"{path}: only a workbook with macros is written as one. Write .xlsx.")
+    if not observed.values.size and (pairs or not kind.is_table):
+        raise ValueError(f"{observed.path} has only categories. Write it whole, as a table.")
     if observed.sparse and not pairs:
         limit = limits.LISTED_CELLS if kind.is_table else limits.CELLS
         remedy = "Name the cells that you need with --predict."
@@ -120,46 +226,24 @@ def _entries(observed: Observed, pairs: Pairs | None) -> Entries:
     return Entries(observed.rows, observed.cols, observed.values, (height, width))
 
 
-def _fill(options: Namespace, observed: Observed, found: Recovery | None) -> None:
-    matrix = found.matrix() if found else np.empty(observed.shape)
-    results = [(options.output, matrix, observed.values, write_filled)]
-    if options.stderr:
-        rows, cols = np.ogrid[: observed.shape[0], : observed.shape[1]]
-        errors = found.stderr(rows, cols) if found else np.empty(observed.shape)
-        results.append((options.stderr, errors, np.zeros(1), write_beside_labels))
-    for path, result, at_observed, write in results:
-        result[observed.rows, observed.cols] = at_observed
-        result[observed.empty[0]] = result[:, observed.empty[1]] = np.nan
-        if _as_triples(path, observed):
-            name = None if result is matrix else "stderr"
-            write_triples(path, observed, every_pair(observed), result.ravel(), value_name=name)
-        else:
-            write(path, observed, result)
+def _with_observed(observed: Observed, matrix: Array, values: Any) -> Array:
+    matrix[observed.rows, observed.cols] = values
+    matrix[observed.empty[0]] = matrix[:, observed.empty[1]] = np.nan
+    return matrix
 
 
-def _predict(
-    options: Namespace, observed: Observed, pairs: Pairs, found: Recovery, summary: Summary
+def _write(
+    path: Path,
+    observed: Observed,
+    matrix: Array,
+    donors: Donors | None = None,
+    are_errors: bool = False,
 ) -> None:
-    unseen_row, unseen_column = (
-        np.append(empty, True)[positions]
-        for empty, positions in zip(observed.empty, (pairs.rows, pairs.cols), strict=True)
-    )
-    statuses = unseen_row + 2 * unseen_column
-    known, known_values = observed.look_up(pairs.rows, pairs.cols)
-    statuses[known] = STATUSES.index("observed")
-
-    values = found.predict(pairs.rows, pairs.cols)
-    values[known] = known_values
-    write_triples(options.output, observed, pairs, values, statuses)
-    if options.stderr:
-        errors = np.where(known, 0.0, found.stderr(pairs.rows, pairs.cols))
-        write_triples(options.stderr, observed, pairs, errors, statuses, "stderr")
-
-    unseen = int(np.count_nonzero(unseen_row | unseen_column))
-    summary.counts |= {"predicted": values.size, "unseen": unseen}
-    summary.without_data_fate = "given the fallback if asked for"
-    if unseen:
-        summary.caveats.append(
-            f"{unseen:,} of {counted(values.size, 'pair')} had an id that is not in the data: "
-            "they get the fallback, and their status says 'unseen'"
-        )
+    matrix = _with_observed(observed, matrix, 0.0 if are_errors else observed.values)
+    if _as_triples(path, observed):
+        name = "stderr" if are_errors else None
+        write_triples(path, observed, every_pair(observed), matrix.ravel(), value_name=name)
+    elif are_errors:
+        write_beside_labels(path, observed, matrix)
+    else:
+        write_filled(path, observed, matrix, donors)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from argparse import Namespace
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from mixnorm.cli.console import Console
@@ -11,7 +13,9 @@ from mixnorm.reports.page import write_report
 from mixnorm.reports.summary import Summary
 
 
-def conclude(summary: Summary, options: Namespace, console: Console) -> dict[str, Any]:
+def conclude(
+    summary: Summary, options: Namespace, console: Console, draws: Sequence[Path] = ()
+) -> dict[str, Any]:
     """Write the report, say what was found and written, and give the same as a record."""
     if options.report:
         write_report(options.report, summary)
@@ -27,5 +31,6 @@ def conclude(summary: Summary, options: Namespace, console: Console) -> dict[str
         if (path := getattr(options, name, None))
     }
     counts = [f"cells {name}: {count:,}" for name, count in summary.counts.items()]
+    counts += [f"draws: {draws[0]} to {draws[-1]}"] if draws else []
     console.say(f"Wrote {', '.join(written.values())}", *counts)
-    return summary.as_json() | written
+    return summary.as_json() | written | ({"draws": list(map(str, draws))} if draws else {})

@@ -121,6 +121,7 @@ def _reading(command: argparse.ArgumentParser) -> Any:
     add("--layout", choices=("wide", "long"), help="a row to a line, or (row, column, value)")
     add("--exclude", **_LIST, help="columns not to model, by name or position from 1: jan,5:9")
     add("--include", **_LIST, help="columns to model although they look like ids or totals")
+    add("--categories", **_LIST, help="columns whose numbers are names, and not amounts")
     add("--not-missing", **_LIST, help="true values that look like a code for a hole")
     add("--flags", **_LIST, help="more marks that may follow a number, as in ep,(r)")
     add(

@@ -98,6 +98,8 @@ def _open_table(path: Path, reading: ReadOptions) -> Opened:
     from mixnorm.io.reading import read  # Arrow loads only for those who read a table
 
     observed = read(path, reading)
+    if not observed.values.size:
+        raise ValueError(f"{path} has no column of numbers")
     if observed.holes:
         raise ValueError(
             f"{path} has {counted(observed.holes, 'hole')}, and a sketch needs every value. "

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mixnorm.core.arrays import Array
-from mixnorm.io.cells import Indices, as_text, to_numpy, whole_array
+from mixnorm.io.cells import Indices, Mask, as_text, to_numpy, whole_array
 from mixnorm.io.filling import Donors, distinct_names
 from mixnorm.io.numerals import MISSING_WORDS, Kind, is_among
 from mixnorm.io.observed import Observed
@@ -22,6 +22,7 @@ from mixnorm.reports.columns import Column
 if TYPE_CHECKING:
     from mixnorm.tables.completion import Completion
 
+_CATEGORIES = ("category", "binary")
 _ALSO_LEVELS = ("na", "none")  # Namibia, sodium; no garage
 
 
@@ -57,6 +58,10 @@ class Tabular:
         index = pd.Index(lines, name="line" if table.sheet and table.sheet.dialect else "row")
         labels = {names[j]: self._labels(table, j, reading) for j in sorted(others)}
         numbers = pd.DataFrame(observed.dense(), index, self._numeric, copy=False)
+        types = table.body.schema.types  # a file that declares integers gets integers back
+        whole = [names[j] for j in observed.source_columns if pa.types.is_integer(types[j])]
+        whole = [name for name in whole if numbers[name].abs().max() < 2**53]
+        numbers = numbers.astype(dict.fromkeys(whole, "Int64")) if whole else numbers
         self.frame = pd.concat([numbers, pd.DataFrame(labels, index)], axis=1)
         self.frame = self.frame[list(self._names.values())]
 
@@ -79,15 +84,37 @@ class Tabular:
                 found[column] = np.where(is_filled, donor, np.arange(donor.size))
         return found
 
-    def columns(self, done: Completion) -> Iterator[Column]:
-        """Those that were modelled."""
-        numbers, place = self.numbers(done.frame), {n: k for k, n in enumerate(self._numeric)}
+    def known_rows(self, done: Completion) -> Mask | bool:
+        """Those that a category, or their place in a series, speaks for even with no number."""
+        if done.time is not None or done.group is not None:
+            return True
+        kinds = done.summary["kind"]
+        names = [self._names[j] for j in self._texts if kinds[self._names[j]] in _CATEGORIES]
+        return np.asarray(self.frame[names].notna().any(axis=1))
+
+    def notes(self, done: Completion, empty: tuple[Mask, Mask]) -> list[str]:
+        """Without those on rows and columns that have no data, which the command leaves empty."""
+        blank = {self._numeric[k] for k in np.flatnonzero(empty[1])}
+        return [
+            note
+            for note in done.notes
+            if note.cells
+            or not (note.rows or note.columns)
+            or not (
+                empty[0][list(note.rows)].all()
+                and blank >= set(self.frame.columns[list(note.columns)])
+            )
+        ]
+
+    def columns(self, done: Completion, numbers: Array) -> Iterator[Column]:
+        """Those that were modelled. `numbers` is the matrix as it is written."""
+        place = {name: k for k, name in enumerate(self._numeric)}
         facts, holes = done.summary.to_dict("index"), np.isnan(self.observed.dense())
         for j, name in self._names.items():
             fact, levels = facts[name], list[str]()
             if name in place:
                 values, is_hole = numbers[:, place[name]], holes[:, place[name]]
-            elif fact["kind"] in ("category", "binary"):
+            elif j in self._texts and (fact["filled"] or fact["kind"] in _CATEGORIES):
                 levels = done.frame[name].value_counts().index.tolist()
                 codes = pd.Categorical(done.frame[name], levels).codes
                 values, is_hole = np.where(codes < 0, np.nan, codes), self.frame[name].isna()
@@ -105,14 +132,31 @@ class Tabular:
         cells = whole_array(table.body.column(column))
         if pa.types.is_temporal(cells.type) and not pa.types.is_time(cells.type):
             return cells.to_pandas(date_as_object=False).array
+        if self._names[column] == self.time:
+            return self._times(table, column)
         if column in self.observed.passed.get("text", ()):
             self._texts[column] = self._levels(table, column, reading)
             return self._texts[column].to_pandas().array
         values, kinds = table.numerals.parse(cells)
-        is_time = self._names[column] == self.time or column in self.observed.passed.get("time", ())
+        is_time = column in self.observed.passed.get("time", ())
         if (kinds == Kind.NUMBER).all() and (is_time or np.unique(values).size == values.size):
             return values
         return as_text(cells).to_pandas().array
+
+    def _times(self, table: Table, column: int) -> Any:
+        """Whether 01/02 is in January cannot be known, so such times keep the file's order."""
+        values, kinds = table.numerals.parse(table.body.column(column))
+        if not ((kinds > Kind.MISSING) & (kinds < Kind.NUMBER)).any():
+            return values
+        text = as_text(table.body.column(column)).to_pandas().mask(kinds <= Kind.MISSING)
+        dates = pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True)
+        if dates.count() == text.count():
+            return dates.array
+        self.warnings.append(
+            f"--time: {self.time!r} holds neither numbers nor dates like 2024-01-31, so its values "
+            "are taken as even steps, in the order in which they first appear"
+        )
+        return np.where(text.isna(), np.nan, pd.factorize(text)[0])
 
     def _levels(self, table: Table, column: int, reading: ReadOptions) -> pa.Array:
         """A column of text with nulls in its holes. `NA` is one only where numbers have it too."""
@@ -133,6 +177,24 @@ class Tabular:
                     f"--missing {name}={text}"
                 )
         return pc.if_else(is_hole, None, cells)
+
+
+class WithFallback:
+    """A filled table in which a row or column with no data, or one past the end, has the mean."""
+
+    def __init__(self, matrix: Array, errors: Array) -> None:
+        values, spreads = (
+            np.pad(part, (0, 1), constant_values=np.nan) for part in (matrix, errors)
+        )
+        known = np.ma.masked_invalid(values)
+        self._values = np.where(known.mask, known.mean(axis=0).filled(known.mean()), values)
+        self._errors = np.where(known.mask, known.std(axis=0).filled(known.std()), spreads)
+
+    def predict(self, rows: Array, cols: Array) -> Array:
+        return np.asarray(self._values[rows, cols])
+
+    def stderr(self, rows: Array, cols: Array) -> Array:
+        return np.asarray(self._errors[rows, cols])
 
 
 def _one_column(table: Table, option: str, wanted: str | None) -> int | None:

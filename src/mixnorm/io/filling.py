@@ -38,7 +38,7 @@ def write_filled(
             path, observed.shape, lambda a, b: matrix[:, a:b], observed.unfolding, matrix.dtype
         )
         return
-    columns = np.array(observed.source_columns)
+    columns = np.array(observed.source_columns, np.intp)
     changed = ~np.isnan(matrix) | observed.coded  # a hole that stays loses its code
     changed[observed.rows, observed.cols] = False
     sheet, rows = table.sheet, table.rows

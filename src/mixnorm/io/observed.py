@@ -42,10 +42,11 @@ class Observed:
     passed: Mapping[str, Sequence[int]] = field(default_factory=dict)  # other columns, by reason
     row_keys: Sequence[pa.Array] = ()  # of a long table: each row's id in each column of row ids
     unfolding: Unfolding | None = None  # of an array
+    known_rows: Mask | bool = False  # those of which categories or neighbours tell something
     sparse: bool = False  # the file lists cells, so its size does not bound the matrix's
 
     def __post_init__(self) -> None:
-        if not self.values.size:
+        if self.shape[1] and not self.values.size:
             raise ValueError(f"{self.path} holds no observed number")
 
     @property
@@ -55,7 +56,10 @@ class Observed:
     @cached_property
     def empty(self) -> tuple[Mask, Mask]:
         """Which rows and which columns have no data."""
-        rows, cols = (np.ones(size, bool) for size in self.shape)
+        rows, cols = (
+            np.ones(self.shape[0], bool) & np.logical_not(self.known_rows),
+            np.ones(self.shape[1], bool),
+        )
         rows[self.rows] = cols[self.cols] = False
         return rows, cols
 

@@ -12,6 +12,7 @@ class ReadOptions:
     columns: Sequence[str] = ()  # names or positions from 1; when long: row ids, column id, value
     exclude: Sequence[str] = ()
     include: Sequence[str] = ()  # columns to model although they look like ids or totals
+    categories: Sequence[str] = ()  # columns whose numbers are names
     missing: Sequence[str] = ()  # more marks for a hole, each a CODE or a COLUMN=CODE
     not_missing: Sequence[str] = ()  # true values that look like such a code
     flags: Sequence[str] = ()  # more marks that may follow a number
@@ -29,7 +30,15 @@ class ReadOptions:
         for name, allowed in {"layout": ("wide", "long"), "decimal": (".", ",")}.items():
             if getattr(self, name) not in (None, *allowed):
                 raise ValueError(f"{name} must be one of {allowed}, not {getattr(self, name)!r}")
-        for name in ("columns", "exclude", "include", "missing", "not_missing", "flags"):
+        for name in (
+            "columns",
+            "exclude",
+            "include",
+            "categories",
+            "missing",
+            "not_missing",
+            "flags",
+        ):
             if isinstance(getattr(self, name), str):
                 raise TypeError(f"{name} must be a list of strings, not one string")
 

@@ -121,7 +121,8 @@ class Table:
         else:
             problem = (
                 f"is not a {'finite ' * ('inf' in text.lower())}number. Correct it, empty the "
-                "cell, name it as a hole with --missing, or pass the column through with --exclude"
+                "cell, name it as a hole with --missing, or name the column in --exclude or "
+                "--categories"
             )
             if kinds[k, row] == Kind.FAULT and re.search(r"\d[.,]\d", text):
                 problem = (

@@ -19,6 +19,7 @@ from mixnorm.io.roles import reason_not_to_model
 from mixnorm.io.table import Table
 
 _SAMPLED_ROWS = 1000
+_ROLES = {"text": "labels or categories"}
 _QUANTITY = r"[\s<>≤≥~+-]*([A-Z]{3} |[A-Z]*\p{Sc} ?)?\d[\d.,]*\s*([\pL°\p{Sc}]\D{0,8})?"
 
 
@@ -32,15 +33,18 @@ def read_wide(table: Table, options: ReadOptions) -> Observed:
 
     table.require_numbers(modelled, kinds[modelled])
     highest = kinds.max(axis=1)[modelled]
-    if not (highest >= Kind.NUMBER).any():
+    texts = kinds[passed.get("text", [])]
+    only_categories = not modelled and len(texts) > 1 and (texts <= Kind.MISSING).any()
+    if not (only_categories or (highest >= Kind.NUMBER).any()):
         raise ValueError(
             f"{table.path}: found no column of numbers to complete. If there is one, name it "
             "with --columns, and any cell that stands in the way will be named."
         )
     labels = [table.label(j) for j in modelled]
-    notes = [*table.notes, f"modelled: {listing(labels)}"]
+    notes = [*table.notes, f"modelled: {listing(labels) or 'no numbers'}"]
     notes += [
-        f"passed through ({reason}): {listing([table.label(j) for j in columns])}"
+        f"{_ROLES.get(reason, f'passed through ({reason})')}: "
+        + listing([table.label(j) for j in columns])
         for reason, columns in passed.items()
     ]
     unfilled = [table.label(j) for j in passed.get("text", ()) if _holds_quantities(table, j)]
@@ -59,7 +63,7 @@ def read_wide(table: Table, options: ReadOptions) -> Observed:
         row_labels=_row_labels(table, list(table.index_columns) or sorted(naming))
         if naming
         else None,
-        column_labels=pa.array(map(str, labels)) if table.has_header else None,
+        column_labels=pa.array(map(str, labels), pa.string()) if table.has_header else None,
         notes=tuple(notes),
         warnings=(*warnings * bool(unfilled), *flags_note(kinds[modelled])),
         coded=coded.T,
@@ -82,15 +86,20 @@ def _sort_columns(
     chosen = set(table.find_columns("--columns", options.columns))
     excluded = set(table.find_columns("--exclude", options.exclude))
     included = set(table.find_columns("--include", options.include))
+    categories = set(table.find_columns("--categories", options.categories))
     numeric, highest = mostly_numeric(kinds), kinds.max(axis=1)
     with_data = np.flatnonzero(highest > Kind.MISSING)
     modelled: list[int] = []
     passed: dict[str, list[int]] = defaultdict(list)
     for column, name in enumerate(table.names):
-        if column in excluded or (chosen and column not in chosen):
-            reason: str | None = "as asked"
+        if column in categories:
+            reason: str | None = "text"
+        elif column in excluded or (chosen and column not in chosen):
+            reason = "as asked"
         elif column in table.index_columns and not (chosen or column in included):
             reason = "id"
+        elif chosen and highest[column] == Kind.WORD and not _holds_quantities(table, column):
+            reason = "text"
         elif chosen or column in included or highest[column] == Kind.FAULT:
             reason = None
         elif numeric[column]:

@@ -73,9 +73,8 @@ def as_html(columns: Sequence[Column]) -> str:
     head = ("Column", "Holes filled", "Held-out error", "Baseline's", "90% intervals cover")
     rows = []
     for column in shown:
-        about = ", ".join(
-            filter(None, [f"column {column.position}", column.kind, column.transform])
-        )
+        about = f"column {column.position}, {column.kind}"
+        about += f", by its {column.transform}" * (column.transform not in ("none", "indicators"))
         no_better = column.holdout_error >= column.baseline_error > 0
         cells = (
             (_filled(column) if column.holes else "no holes", False),

@@ -1,0 +1,139 @@
+"""`mixnorm complete` on tables of mixed columns, in series, and with draws."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from mixnorm.cli import main
+
+
+@pytest.fixture(autouse=True)
+def in_scratch(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def run(capsys):
+    def run(line, code=0):
+        assert main([*line.split(), "--json"]) == code
+        return json.loads(capsys.readouterr().out)
+
+    return run
+
+
+@pytest.fixture
+def birds():
+    """Two kinds, told apart by their size; and the same with holes."""
+    rng = np.random.default_rng(0)
+    large = rng.random(120) < 0.5
+    truth = pd.DataFrame(
+        {
+            "ring": [f"r{k}" for k in range(120)],
+            "kind": np.where(large, "gull, <b>", "tern"),
+            "coastal": large,
+            "wing": (20 + 20 * large + rng.normal(size=120)).round(1),
+            "mass": (100 + 700 * large + 10 * rng.normal(size=120)).round(1),
+        }
+    )
+    holed = truth.astype({"coastal": "boolean"})
+    for start, name in enumerate(["kind", "coastal", "wing", "mass"]):
+        holed.loc[start::12, name] = None
+    return truth, holed
+
+
+@pytest.mark.parametrize(
+    ("source", "target"),
+    [("csv", "csv"), ("csv", "xlsx"), ("csv", "parquet"), ("xlsx", "xlsx"), ("parquet", "parquet")],
+)
+def test_categories_are_filled_with_their_own_levels(birds, run, source, target):
+    truth, holed = birds
+    getattr(holed, f"to_{source.replace('xlsx', 'excel')}")(f"in.{source}", index=False)
+    assert run(f"complete in.{source} -o out.{target}")["filled"] == 40
+    back = getattr(pd, f"read_{target.replace('xlsx', 'excel')}")(f"out.{target}")
+    for name in ("ring", "kind", "coastal"):
+        assert back[name].astype(str).tolist() == truth[name].astype(str).tolist()
+    np.testing.assert_allclose(back[["wing", "mass"]], truth[["wing", "mass"]], rtol=0.4)
+
+
+def test_categories_alone_fill_each_other_and_a_lone_column_of_numbers(birds, run):
+    truth, holed = birds
+    holed[["kind", "coastal"]].to_csv("names.csv", index=False)
+    run("complete names.csv -o out.csv")
+    pd.testing.assert_frame_equal(pd.read_csv("out.csv"), truth[["kind", "coastal"]])
+    holed[["kind", "mass"]].to_csv("mass.csv", index=False)
+    run("complete mass.csv -o out.csv")
+    np.testing.assert_allclose(pd.read_csv("out.csv")["mass"], truth["mass"], atol=60)
+
+
+def test_none_is_a_level_until_it_is_declared_and_numbers_may_be_levels(birds, run):
+    truth, holed = birds
+    holed.assign(coastal=np.where(truth["coastal"], 30, 10)).astype({"coastal": "Int64"}).mask(
+        holed.isna()
+    ).fillna({"kind": "None"}).to_csv("in.csv", index=False)
+    assert "--missing kind=None" in run("complete in.csv -o out.csv")["warnings"][0]
+    assert Path("out.csv").read_text().count("None") == 10
+    run("complete in.csv -o out.csv --missing kind=None --categories coastal")
+    back = pd.read_csv("out.csv")
+    assert back["kind"].equals(truth["kind"]) and set(back["coastal"]) == {10, 30}
+
+
+def test_notes_and_the_report_speak_by_the_files_names_and_lines(birds, run):
+    _, holed = birds
+    holed.loc[40, "wing"] = 123456.7
+    Path("in.csv").write_text("Ringed birds\n\n" + holed.to_csv(index=False))
+    result = run("complete in.csv -o out.csv --report report.html")
+    assert any("line 44, column 'wing'" in note for note in result["notes"])
+    mass = result["columns"][-1]
+    assert (mass["name"], mass["position"], mass["holes"], mass["filled"]) == ("mass", 5, 10, 10)
+    assert mass["holdout_error"] < 100 < mass["baseline_error"]
+    page = Path("report.html").read_text(encoding="utf-8")
+    assert "<b>mass</b><br><small>column 5" in page and "gull, &lt;b&gt;" in page
+
+
+@pytest.mark.parametrize("spelling", ["{}", "{}-01-01", "FY {}"])
+def test_a_panel_is_filled_from_its_own_groups_neighbouring_times(run, spelling):
+    rng = np.random.default_rng(0)
+    levels = 10 * rng.normal(size=(12, 1)) + 0.1 * rng.normal(size=(12, 20)).cumsum(axis=1)
+    years = [spelling.format(year) for year in range(2000, 2020)]
+    index = pd.MultiIndex.from_product([list("abcdefghijkl"), years], names=["land", "when"])
+    truth = pd.DataFrame({"level": levels.ravel().round(3)}, index)
+    truth.mask(rng.random((240, 1)) < 0.1).to_csv("in.csv")
+    result = run("complete in.csv -o out.csv --time when --group land")
+    assert (result["time"], result["group"]) == ("when", "land")
+    np.testing.assert_allclose(pd.read_csv("out.csv")["level"], truth["level"], atol=0.6)
+    assert "no column 'year'" in run("complete in.csv -o out.csv --time year", code=1)["error"]
+
+
+def test_draws_differ_in_the_holes_alone_by_about_the_standard_error(birds, run):
+    _, holed = birds
+    holed.to_csv("in.csv", index=False)
+    result = run("complete in.csv -o out.csv --draws 20 --stderr errors.csv")
+    assert result["draws"][::19] == ["out-01.csv", "out-20.csv"]
+    masses = np.array([pd.read_csv(path)["mass"] for path in result["draws"]])
+    holes = holed["mass"].isna().to_numpy()
+    assert (masses[:, ~holes] == holed["mass"][~holes].to_numpy()).all()
+    ratio = masses[:, holes].std(axis=0) / pd.read_csv("errors.csv")["mass"][holes]
+    assert 0.5 < np.median(ratio) < 2
+    assert "overwrite an input" in run("complete out-01.csv -o out.csv --draws 20", 1)["error"]
+
+
+def test_a_table_with_three_keys_is_written_and_asked_by_all_three(run):
+    truth = pd.DataFrame(
+        [
+            (area, measure, year, size * scale * (year - 1990))
+            for area, size in zip("pqrst", [3, 5, 4, 7, 6], strict=True)
+            for measure, scale in (("rate", 1), ("total", 3))
+            for year in range(2001, 2009)
+        ],
+        columns=["area", "measure", "year", "value"],
+    )
+    truth.drop([3, 21, 50]).to_csv("in.csv", index=False)
+    run("complete in.csv -o out.csv")
+    pd.testing.assert_frame_equal(pd.read_csv("out.csv"), truth, check_dtype=False, rtol=0.02)
+    Path("pairs.csv").write_text("year,measure,area\n2004,rate,p\n")
+    run("complete in.csv --predict pairs.csv -o out.csv")
+    (row,) = pd.read_csv("out.csv").to_numpy().tolist()
+    assert row == ["p", "rate", 2004, "predicted", pytest.approx(42, rel=0.02)]
