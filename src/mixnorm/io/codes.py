@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 import numpy as np
 
@@ -68,11 +69,11 @@ def _undeclared(values: Array, low: Array, high: Array, accepted: Array) -> dict
     for ends, sign in ((low, -1), (high, 1)):
         _, same = np.unique(ends, return_inverse=True)
         recurs = np.bincount(same, np.count_nonzero(values == ends[:, np.newaxis], axis=1))[same]
-        for column in np.flatnonzero((ends != 0) & (low < high)).tolist():
-            if recurs[column] > 1 or _LIKE_A_CODE.fullmatch(_spelled(ends[column])):
-                levels = np.unique(values[column])
-                for code in _outlying(levels[~np.isnan(levels)][::sign]):
-                    apart[code].append(column)
+        suspect = (ends != 0) & (low < high) & ((recurs > 2) | (np.abs(ends) >= 99))
+        for column in np.flatnonzero(suspect).tolist():
+            levels = np.unique(values[column][~np.isnan(values[column])])[::sign]
+            for code in _outlying([*levels[:-10][:1].tolist(), *levels[-10:].tolist()]):
+                apart[code].append(column)
     found = {}
     for code, columns in apart.items():
         count = np.count_nonzero(values[columns] == code)
@@ -82,18 +83,18 @@ def _undeclared(values: Array, low: Array, high: Array, accepted: Array) -> dict
     return found
 
 
-def _outlying(levels: Array) -> Iterator[float]:
+def _outlying(levels: list[float]) -> Iterator[float]:
     """The last few of a column's ordered distinct values, if a gulf parts them from the others."""
-    for count in range(1, min(4, levels.size - 1)):
+    for count in range(1, min(4, len(levels) - 1)):
         rest, last = levels[:-count], levels[-count:]
         gap, spread = abs(last[0] - rest[-1]), abs(rest[-1] - rest[0])
         if all(_LIKE_A_CODE.fullmatch(_spelled(code)) for code in last):
-            only_negatives = last[0] < 0 <= rest[-1] < rest[0] and rest.size >= 5
+            only_negatives = last[0] < 0 <= rest[-1] < rest[0] and len(rest) >= 5
             is_apart = gap >= (abs(rest[-5] - rest[-1]) if only_negatives else spread)
-            is_apart &= rest.size > 2 or gap > 3 * spread  # not so -1 beside 0 and 1
+            is_apart &= len(rest) > 2 or gap > 3 * spread  # not so -1 beside 0 and 1
         else:
-            is_apart = count == 1 and rest.size >= 10 and gap > 10 * spread
-        if is_apart and last.all():
+            is_apart = count == 1 and len(rest) >= 10 and gap > 10 * spread
+        if is_apart and all(last):
             yield from last
             return
 
@@ -114,6 +115,7 @@ def _advice(found: dict[float, list[int]], values: Array, names: Sequence[object
     )
 
 
+@lru_cache(1024)
 def _spelled(code: float) -> str:
     with np.errstate(over="ignore"):
         single = np.float32(code)

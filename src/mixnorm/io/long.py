@@ -18,6 +18,8 @@ from mixnorm.io.roles import is_timestamp
 from mixnorm.io.table import Table
 from mixnorm.io.wide import flags_note
 
+_SAMPLED_REPEATS = 1000
+
 
 def id_keys(ids: Cells, form: str = "NFD") -> pa.Array:
     """What makes two ids the same: their text, apart from padding and how accents are encoded."""
@@ -85,7 +87,8 @@ def read_long(table: Table, columns: Sequence[int], options: ReadOptions) -> Obs
     rows, cols, values, repeated = merged_cells(lines, places, listed[0], len(column_labels))
     if repeated.size:
         cells = lines.astype(np.int64) * len(column_labels) + places
-        _refuse_further_key(table, columns, options, cells)
+        again = np.flatnonzero(np.isin(lines, rows[repeated[:_SAMPLED_REPEATS]]))
+        _refuse_further_key(table, columns, options, again, cells[again])
 
     roles = (listing(list(map(table.label, part))) for part in (row_columns, [column], [value]))
     notes = [*table.notes, "row ids in column {}, column ids in {}, values in {}".format(*roles)]
@@ -115,17 +118,16 @@ def read_long(table: Table, columns: Sequence[int], options: ReadOptions) -> Obs
 
 
 def _refuse_further_key(
-    table: Table, columns: Sequence[int], options: ReadOptions, cells: Indices
+    table: Table, columns: Sequence[int], options: ReadOptions, lines: Indices, cells: Indices
 ) -> None:
-    """Lines for one cell are not repeats if a column of few levels tells most of them apart."""
-    distinct = np.unique(cells).size
-    for j in set(range(len(table.names))) - set(columns):
-        encoded = whole_array(as_text(table.body.column(j))).dictionary_encode()
+    """Lines for one cell are no repeats if a column of few levels tells many of them apart."""
+    distinct, excluded = np.unique(cells).size, table.find_columns("--exclude", options.exclude)
+    for j in sorted(set(range(len(table.names))) - {*columns, *excluded}):
+        encoded = whole_array(as_text(table.body.column(j).take(lines))).dictionary_encode()
         levels, (numbers, _) = len(encoded.dictionary), table.numerals.parse(encoded.dictionary)
-        if 2 * levels > cells.size or j in table.find_columns("--exclude", options.exclude):
-            continue
         parted = np.unique(cells * levels + to_numpy(encoded.indices)).size - distinct
-        if parted > 0.1 * distinct and is_whole(numbers) and not is_timestamp("", numbers):
+        is_key = 2 * levels <= cells.size and is_whole(numbers) and not is_timestamp("", numbers)
+        if is_key and parted > min(distinct, cells.size - distinct) / 2:
             keys = ",".join(str(table.label(k)) for k in (*columns[:-2], j, *columns[-2:]))
             raise ValueError(
                 f"{table.path}: column {table.label(j)!r} is a further key: it tells apart lines "
