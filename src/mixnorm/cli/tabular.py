@@ -138,8 +138,7 @@ class Tabular:
             self._texts[column] = self._levels(table, column, reading)
             return self._texts[column].to_pandas().array
         values, kinds = table.numerals.parse(cells)
-        is_time = column in self.observed.passed.get("time", ())
-        if (kinds == Kind.NUMBER).all() and (is_time or np.unique(values).size == values.size):
+        if (kinds == Kind.NUMBER).all() and np.abs(values).max() < 2**53:
             return values
         return as_text(cells).to_pandas().array
 
