@@ -111,10 +111,6 @@ def _complete_table(
     summary.caveats += tabular.warnings
     observed = replace(observed, known_rows=tabular.known_rows(done))
     summary.without_data = _without_data(observed)
-    if done.time is not None or done.group is not None:
-        roles = {"time": done.time, "group": done.group}
-        used = ", ".join(f"{role} {name!r}" for role, name in roles.items() if name is not None)
-        summary.reading = [*summary.reading, f"rows are in series: {used}"]
     summary.notes = tabular.notes(done, observed.empty)
     matrix = _with_observed(observed, tabular.numbers(done.frame), observed.values)
     summary.columns = list(tabular.columns(done, matrix))

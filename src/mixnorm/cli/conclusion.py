@@ -19,7 +19,7 @@ def conclude(
     """Write the report, say what was found and written, and give the same as a record."""
     if options.report:
         write_report(options.report, summary)
-    chosen = [f"chosen: {summary.found.chosen}"] if summary.found else []
+    chosen = (f"{name}: {text}" for name, text in summary.model().items())
     console.say(summary.verdict(), *chosen, *as_lines(summary.columns))
     for line in summary.notes:
         console.warn(line, "Note")

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from mixnorm.tables.completion import Completion
 
 _CATEGORIES = ("category", "binary")
+_FACTS = ("kind", "transform", "holdout_error", "baseline_error", "coverage")
 _ALSO_LEVELS = ("na", "none")  # Namibia, sodium; no garage
 
 
@@ -122,9 +123,14 @@ class Tabular:
                 continue
             fills = values[is_hole & ~np.isnan(values)]
             yield Column(
-                *(name, j + 1, fact["kind"], fact["transform"], int(is_hole.sum()), fills.size),
-                *(float(fact[key]) for key in ("holdout_error", "baseline_error", "coverage")),
-                *(values[~is_hole], fills, list(map(str, levels))),
+                name=name,
+                position=j + 1,
+                holes=int(is_hole.sum()),
+                filled=fills.size,
+                observed=values[~is_hole],
+                fills=fills,
+                levels=list(map(str, levels)),
+                **{key: fact[key] for key in _FACTS},
             )
 
     def _labels(self, table: Table, column: int, reading: ReadOptions) -> Any:

@@ -103,8 +103,7 @@ def _facts(summary: Summary) -> str:
         "Observed": f"{summary.measurements:,} numbers",
         **{name.capitalize(): f"{count:,} cells" for name, count in summary.counts.items()},
     }
-    if summary.found is not None:
-        facts["Estimator"] = summary.found.chosen
+    facts |= {name.capitalize(): text for name, text in summary.model().items()}
     rows = (f"<tr><th>{name}</th><td>{escape(text)}</td></tr>" for name, text in facts.items())
     return f"<table>{''.join(rows)}</table>"
 

@@ -45,6 +45,14 @@ class Summary:
     def baseline(self) -> str:
         return self.recovery.baseline if self.recovery else "each column's mean"
 
+    def model(self) -> dict[str, str]:
+        """What was chosen, in words."""
+        facts = {"chosen": self.found.chosen} if self.found else {}
+        for role in ("time", "group") if self.completion else ():
+            if (name := getattr(self.completion, role)) is not None:
+                facts[role] = f"column {name!r}"
+        return facts
+
     def verdict(self) -> str:
         found = self.found
         if found is None:
