@@ -46,6 +46,7 @@ class ColumnPosterior(NamedTuple):
     covariance: Array  # (b, k, k)
     residual: Array  # (b, L), on every measurement
     doubt: Array  # (b,), to be added to the noise for a measurement that was not fitted
+    volume: Array  # (b,), the log determinant of the covariance over the prior's, if asked for
 
 
 def column_posterior(
@@ -56,6 +57,7 @@ def column_posterior(
     row_energy: Array,
     coupling: Array,
     compiled: bool,
+    with_volume: bool = True,
 ) -> ColumnPosterior:
     """Of z_j ~ N(0, scale_j I), when the design itself was fitted to these measurements.
 
@@ -72,8 +74,10 @@ def column_posterior(
     added = row_energy * np.maximum(doubt.at(mean), 0.0)
     precision = gram / (noise + added)[:, None, None]
     precision[:, diagonal, diagonal] += 1 / scale[:, None]
-    covariance = invert_positive(precision, compiled)
-    return ColumnPosterior(mean, covariance, y - times(design, mean), added)
+    logs = np.empty(len(y) * with_volume)
+    covariance = invert_positive(precision, compiled, logs)
+    volume = -logs - len(diagonal) * np.log(scale[: len(logs)])
+    return ColumnPosterior(mean, covariance, y - times(design, mean), added, volume)
 
 
 def times(matrices: Array, vectors: Array) -> Array:

@@ -7,21 +7,26 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import norm
+from scipy.special import polygamma
 
 from mixnorm.bayes.geometry import examine
-from mixnorm.bayes.grower import SMALL_GAIN, Grower
+from mixnorm.bayes.grower import CHANCE, Grower
 from mixnorm.bayes.inference import Holdout
 from mixnorm.bayes.model import FactorModel
 from mixnorm.bayes.readout import Readout, held_out_errors
 from mixnorm.bayes.remainder import Remainder, remainder_shares
 from mixnorm.bayes.review import HeldOut, Review, review
-from mixnorm.core.arrays import squared_norm
+from mixnorm.core.arrays import squared_moduli, squared_norm
 from mixnorm.measurements import ColumnSketch
 from mixnorm.posteriors.outcome import Outcome
 from mixnorm.selection.search import Search
 from mixnorm.selection.trial import SIGNIFICANT, Trial
 
 ENOUGH_HELD_OUT = 100
+UNEVEN = 0.1  # a variance of the columns' log energies
+# A factor has stood out from noise in training, and one that did so by chance would predict worse
+# than none. So one standard error confirms it.
+CONFIRMED = 1.0
 DOUBT = 0.07  # in the remainder's share, up to which the error bars need no further fold
 STORED_CELLS = 1 << 24  # a remainder is stored whole, so only for matrices up to this size
 ZERO, MEAN, RIDGE = "the zero matrix", "the mean column", "ridge regression"
@@ -69,18 +74,26 @@ class Factors:
         self.empty = FactorModel.empty(data.shape[0], unit, data.dtype)
         self.grower = Grower(data, examine(data), self.search)
         self.trial = self.grower.grow(self.grower.piloted(self.empty, first), first)
+        held = self.trial.model.held
+        if squared_norm(held.error) > squared_norm(held.y) / 3 and _are_uneven(data, unit):
+            # A weak signal in uneven columns passes for uneven noise, so search without that too.
+            grower = replace(self.grower, label="shrinkage, common noise", own_noise=False)
+            other = grower.grow(grower.piloted(self.empty, first), first)
+            if other.model.model.rank and other.advantage(self.trial) > -CHANCE:
+                self.grower, self.trial = grower, other
 
     def finish(self) -> Outcome:
         final = self.grower.refit(self.trial.model.model)
         fitted = self._cross_validated(final)
         baseline, trial = fitted.baseline, self._with_remainder(fitted)
         centred = baseline.model == MEAN
-        structured = bool(final.rank) and fitted.trial.beats(baseline)
+        structured = bool(final.rank) and fitted.trial.advantage(baseline) > CONFIRMED
         if not (structured and self._margin(fitted) > SIGNIFICANT):
             plain = self._without_factors(fitted, centred)
             ridge = self._with_remainder(plain)
-            # A factor besides the mean has stood out from noise already, which is half a proof.
-            structured &= trial.advantage(ridge) > (0.0 if final.rank > centred else SIGNIFICANT)
+            structured &= trial.advantage(ridge) > (
+                CONFIRMED if final.rank > centred else SIGNIFICANT
+            )
         if structured:
             chosen = _described(final, trial.model)
         else:
@@ -126,7 +139,7 @@ class Factors:
             if final.rank and self._margin(fitted) < SIGNIFICANT and (few or self._unclear(fitted)):
                 # A start that has seen the fold would carry its chance factors along.
                 trials.append(quiet.grow(self.empty, fold))
-            elif few or (remainder_shares(fitted.held)[1] > DOUBT and len(trials) < 5):
+            elif few or (remainder_shares(fitted.held).doubt > DOUBT and len(trials) < 5):
                 trials.append(review(self.data, quiet.settle(final, fold), fold))
             else:
                 return fitted
@@ -153,18 +166,12 @@ class Factors:
 
     def _with_remainder(self, fitted: CrossValidated) -> Trial[Remainder]:
         """With the remainder estimated too, if that promises a gain and keeps the promise."""
-        held, shares = fitted.held, remainder_shares(fitted.held)[0]
-        without = replace(fitted.trial, model=Remainder(shares, np.zeros(2)))
-        promise = squared_norm(held.echo * (shares[0] + held.excess * (shares[1] - shares[0])))
+        shares = remainder_shares(fitted.held)
         storable = self.data.count / self._load <= max(STORED_CELLS, 2 * self.data.count)
-        worthwhile = promise > SMALL_GAIN / (3 if self.grower.cheap else 1) * max(
-            squared_norm(held.error), held.variance.sum()
-        )
+        worthwhile = shares.score > CHANCE and shares.promise > self.grower.small_gain
         if not (storable and worthwhile) or self.search.out_of_time():
-            return without
-        first = self._tried(fitted, Remainder(shares, shares))
-        if first.advantage(without) < 1:
-            return without
+            return replace(fitted.trial, model=Remainder(shares.mean, np.zeros(2)))
+        first = self._tried(fitted, Remainder(shares.mean, shares.mean))
         if self._load < 0.5:
             return first
         return self.search.climb(
@@ -184,9 +191,16 @@ class Factors:
         size = self.data.shape[0] * self.data.source.members
         if self.data.mask.sum(axis=1).min() >= size and shares[0] > 0.25:
             return self._tried(plain, Remainder(shares, shares, 0.0))
-        if ridge.model.taken.any() and plain.models[0].spreads[1] > 0.1:
+        if ridge.model.taken.any() and _are_uneven(self.data, plain.trial.unit):
             return ridge
         return without
+
+
+def _are_uneven(data: ColumnSketch, unit: float) -> bool:
+    """Whether the columns' energies vary by more than chance would make them."""
+    counts = np.count_nonzero(data.y, axis=1)
+    energies = squared_moduli(data.y / unit).sum(axis=1)[counts > 0] / counts[counts > 0]
+    return bool(np.log(energies).var() > UNEVEN + polygamma(1, counts[counts > 0] / 2).mean())
 
 
 def _described(model: FactorModel, remainder: Remainder) -> str:

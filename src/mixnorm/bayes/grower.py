@@ -10,6 +10,7 @@ from mixnorm.bayes import growth
 from mixnorm.bayes.geometry import Geometry
 from mixnorm.bayes.inference import Holdout
 from mixnorm.bayes.model import FactorModel
+from mixnorm.bayes.remainder import remainder_shares
 from mixnorm.bayes.review import Review, review
 from mixnorm.bayes.training import train
 from mixnorm.measurements import ColumnSketch
@@ -21,7 +22,7 @@ MAX_STEPS = 300
 CHEAP = 2e6  # numbers touched in a pass, so few that hundreds of passes go unnoticed
 PILOT_COST = 1 << 25
 PILOT_RUNS = 100  # of neighbouring columns, spread evenly over the sketch
-SMALL_GAIN = 0.03  # in squared error: not worth more factors, unless they are cheap
+SPARE_FACTORS = 3
 CHANCE = 2.0  # standard errors by which a hold-out may flatter or wrong a model
 
 
@@ -33,12 +34,18 @@ class Grower:
     geometry: Geometry
     search: Search
     label: str = "shrinkage"
+    own_noise: bool = True  # whether the columns' noise may differ, once there are factors
     overfitted: bool = False  # the hold-out has rejected a model that training supported
     generations: Iterator[int] = field(default_factory=lambda: count(1))
 
     @property
     def cheap(self) -> bool:
         return self.data.shape[1] * self.data.source.column_cost <= CHEAP
+
+    @property
+    def small_gain(self) -> float:
+        """A share of the squared error that is not worth further passes."""
+        return 0.01 if self.cheap else 0.03
 
     def grow(self, start: FactorModel, holdout: Holdout | None) -> Trial[Review]:
         needed: dict[int, float] = {}
@@ -53,7 +60,7 @@ class Grower:
             self._keep(self.label, best.model.model)
             for model, margin in self._proposals(best.model):
                 needed[generation := next(self.generations)] = margin
-                yield tried(replace(model, generation=generation))
+                yield tried(replace(model, generation=generation, own_noise=self.own_noise))
 
         def accepts(trial: Trial[Review], best: Trial[Review]) -> bool:
             new, old = trial.model.model, best.model.model
@@ -111,18 +118,19 @@ class Grower:
         groups = growth.find_spikes(found, self.geometry, wanted)
         spikes = max(groups, key=lambda each: each.scores[0], default=None)
         clear = spikes.significant if spikes else 0
-        if spikes and clear and (self.cheap or spikes.shares[:clear].sum() >= SMALL_GAIN):
+        if spikes and clear and spikes.shares[:clear].sum() >= self.small_gain:
             yield growth.with_factors(found, spikes, clear), called_for
         if robust and not model.rank:
             yield robust, called_for
-        # Training can find a factor that the residuals' spectrum hides.
-        if (
-            spikes
-            and self.cheap
-            and (spikes.scores[0] > -1 or model.crowding > 0.2 or not model.rank)
-        ):
-            wider = growth.with_factors(found, spikes, min(clear + 2, len(spikes.shares)))
-            yield wider, CHANCE if model.rank else called_for
+        if not (spikes and self.cheap):
+            return
+        # Training can find factors that the residuals' spectrum hides, or that make up a tail.
+        likely = not (model.rank and self.own_noise) or remainder_shares(found.held).mean[0] > 1 / 3
+        if likely or spikes.scores[0] > -1 or model.crowding > 0.2:
+            wider = growth.with_factors(
+                found, spikes, min(clear + SPARE_FACTORS, len(spikes.shares))
+            )
+            yield wider, called_for if likely else CHANCE
 
     def _keep(self, name: str, model: FactorModel) -> None:
         if name:

@@ -4,20 +4,18 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-from scipy.special import softmax
 
 from mixnorm.bayes.column import Doubt, Regression, column_posterior
-from mixnorm.bayes.model import NOISE, FactorModel
-from mixnorm.bayes.scales import Scales, estimate_scales
+from mixnorm.bayes.model import NOISE, SIGNAL, FactorModel
+from mixnorm.bayes.scales import TINY, Scale, Squares, estimate_scales
 from mixnorm.bayes.tails import outlier_probability, robust_weights
 from mixnorm.core.arrays import Array, squared_moduli
 from mixnorm.kernels import prefers_compiled
 from mixnorm.measurements import SketchBlock
 
 NOISE_FLOOR = 1e-14  # of a column's energy: keeps its k x k system invertible without noise
-COLD_SWEEPS = 3
+COLD_SWEEPS = 2
 COMPILED_MEASUREMENTS = 30_000  # on fewer, loading Numba would cost more than it saves
-_WARM_STARTS = 3  # models whose warm starts a block keeps
 
 
 class Holdout(Protocol):
@@ -49,8 +47,9 @@ class ClassPosterior(NamedTuple):
     usual_noise: Array  # (b,), what the law expects of n_j
     coupling: Array  # (b,), the column adds coupling v v' to the precision of a row of U
     squares: Array  # (b,), of the residual
-    freedom: Array  # (b, 2), degrees of freedom spent on v_j, and left for the noise
-    scales: Scales
+    spent: Array  # (b,), degrees of freedom that went to v_j
+    left_over: Array  # (b,), and that are left for the noise
+    scales: tuple[Scale, Scale]
     evidence: Array  # (b,), its logarithm, if there are classes to tell apart
     noise_change: Array  # (b,), of log n_j in this sweep
     state: Array  # (b, 3), from which the next sweep starts
@@ -78,6 +77,14 @@ class Columns:
         parts = [(part.T * share).T for share, part in zip(self.membership, values, strict=True)]
         return np.sum(parts, axis=0)
 
+    def mean(self, name: str) -> Array:
+        return self.mean_of(getattr(found, name) for found in self.classes)
+
+    @property
+    def surprise(self) -> Array:
+        """The logarithm of each column's noise over what is usual for its size."""
+        return self.mean_of(found.scales[NOISE].surprise for found in self.classes)
+
     @property
     def residual(self) -> Array:
         return self.mean_of(found.residual for found in self.classes)
@@ -100,12 +107,7 @@ def infer(block: SketchBlock, model: FactorModel, holdout: Holdout | None) -> Co
     projected = block.operator.project(model.left)
     compiled = prefers_compiled() or block.total * y.shape[1] >= COMPILED_MEASUREMENTS
 
-    kept = block.scratch.setdefault("warm starts", {})
-    states, reliability = kept.pop(model.generation, (None, 1.0))
-    sweeps = 1
-    if states is None or len(states) != model.classes:
-        sweeps = COLD_SWEEPS * (2 if model.outliers else 1)
-        states = [np.tile([*model.centres, 1 - model.spent.sum()], (len(y), 1))] * model.classes
+    states, reliability, sweeps = _warm_start(block.scratch, model, len(y))
     regressions: list[Regression] = []
     for _ in range(sweeps):
         weights = measured.used * reliability
@@ -119,17 +121,37 @@ def infer(block: SketchBlock, model: FactorModel, holdout: Holdout | None) -> Co
             for number, regression in enumerate(regressions)
         ]
         states = [found.state for found in classes]
-        membership = softmax(np.log(model.shares)[:, None] + [c.evidence for c in classes], axis=0)
+        evidence = np.log(model.shares)[:, None] + [found.evidence for found in classes]
+        membership = np.exp(evidence - evidence.max(axis=0))
+        membership /= membership.sum(axis=0)
         columns = Columns(measured, y, projected, weights, y[:, :0].real, classes, membership)
         if model.outliers:
             squares = standard_squares(columns, model)
             outlying = outlier_probability(squares, model.outliers, model.order) * measured.used
             reliability = robust_weights(squares, outlying, model.order)
             columns = Columns(measured, y, projected, weights, outlying, classes, membership)
-    kept[model.generation] = states, reliability
-    if len(kept) > _WARM_STARTS:
-        del kept[next(iter(kept))]
+    block.scratch[_start_name(model)] = states, reliability, model
     return columns
+
+
+def _start_name(model: FactorModel) -> str:
+    return f"start {bool(model.rank)} {bool(model.outliers)} {model.own_noise}"
+
+
+def _warm_start(
+    scratch: dict[str, Any], model: FactorModel, count: int
+) -> tuple[list[Array], Any, int]:
+    """(each class's state, each measurement's reliability, the sweeps that they need)"""
+    if _start_name(model) not in scratch:
+        state = np.tile([*model.centres, 1 - model.spent.sum()], (count, 1))
+        sweeps = 1 + COLD_SWEEPS * (bool(model.rank) + 2 * bool(model.outliers))
+        return [state] * model.classes, 1.0, sweeps
+    states, reliability, before = scratch[_start_name(model)]
+    if before.generation != model.generation:
+        states = [state + [*(model.centres - before.centres), 0.0] for state in states]
+    if len(states) != model.classes:
+        return [states[0]] * model.classes, reliability, 1 + COLD_SWEEPS
+    return states, reliability, 1
 
 
 def lifted(matrix: Array, members: int) -> Array:
@@ -165,8 +187,15 @@ def _sweep(
     reach = scale * np.einsum("jcc->j", regression.gram).real
     floor = NOISE_FLOOR * (reach + np.vecdot(regression.y, regression.y * weights).real) + 1e-200
     noise = model.noise * own_noise + floor
-    latent, covariance, residual, added = column_posterior(
-        regression, scale, noise, doubt, measured.row_energy, energy * state[:, 2] / noise, compiled
+    latent, covariance, residual, added, volume = column_posterior(
+        regression,
+        scale,
+        noise,
+        doubt,
+        measured.row_energy,
+        energy * state[:, 2] / noise,
+        compiled,
+        model.classes > 1,
     )
     diagonal = np.einsum("jcc->j", covariance).real / scale
     spent = np.clip(len(root) - diagonal, 0.0, counts)
@@ -180,23 +209,19 @@ def _sweep(
     left_over = unspent / inflation
     # The sum of the squares of 1 - Var z / s_j: what the column knows of its own scale.
     known = squared_moduli(covariance).sum(axis=(1, 2)) / scale**2 - 2 * diagonal + len(root)
-    freedom, length = np.column_stack([spent, left_over]), np.vecdot(latent, latent).real
-    scales = estimate_scales(
-        np.column_stack([length, squares / model.noise]),
-        freedom,
-        np.column_stack([np.maximum(known, 0.0), left_over]),
-        model,
-    )
-    updated = model.noise * np.exp(scales.logs[:, NOISE]) + floor
+    length, half = np.vecdot(latent, latent).real, model.order / 2
+    signal = Squares(half * length + TINY, half * spent + TINY, half * np.maximum(known, TINY))
+    left = half * left_over + TINY
+    scales = estimate_scales(signal, Squares(half * squares / model.noise + TINY, left, left), scale, model)
+    updated = model.noise * np.exp(scales[NOISE].log) + floor
     unspent_share = unspent / np.maximum(counts, 1)
 
-    evidence = scales.log_prior
+    evidence = np.zeros(len(counts))
     if model.classes > 1:
         # That of U without this column, whose residual would be larger by the inflation.
         misfit = squares * inflation**2 / (updated + added) + length / scale
-        volume = np.linalg.slogdet(covariance / scale[:, None, None])[1]
         volume -= unspent * np.log(updated + added) + spent * np.log(noise + added)
-        evidence = evidence + model.order / 2 * (volume - misfit)
+        evidence = half * (volume - misfit) + scales[SIGNAL].log_prior + scales[NOISE].log_prior
     return ClassPosterior(
         root=root,
         regression=regression,
@@ -207,14 +232,15 @@ def _sweep(
         scale=scale,
         noise=noise,
         predictive_noise=noise + added,
-        usual_noise=model.noise * np.exp(scales.logs - scales.surprise)[:, NOISE] + floor,
+        usual_noise=model.noise * np.exp(scales[NOISE].log - scales[NOISE].surprise) + floor,
         coupling=energy * unspent_share / (noise + added),
         squares=squares,
-        freedom=freedom,
+        spent=spent,
+        left_over=left_over,
         scales=scales,
         evidence=evidence,
         noise_change=np.log(updated / noise),
-        state=np.column_stack([scales.logs, unspent_share * updated / (updated + added)]),
+        state=np.column_stack([scales[SIGNAL].log, scales[NOISE].log, unspent_share * updated / (updated + added)]),
     )
 
 
@@ -230,7 +256,7 @@ def standard_squares(columns: Columns, model: FactorModel) -> Array:
     ordered = np.sort(np.where(used, squares, np.inf), axis=1)
     middle = ordered[np.arange(len(used)), columns.measured.counts // 2]
     middle = np.where(np.isfinite(middle), middle, 1.0) / (0.455 if model.order == 1 else np.log(2))
-    usual = np.exp(-columns.mean_of(found.scales.surprise[:, NOISE] for found in columns.classes))
+    usual = np.exp(-columns.surprise)
     level = np.clip(1.0, middle / 2, np.maximum(2 * middle, usual))
     return squares / level[:, None]  # type: ignore[no-any-return]
 

@@ -34,6 +34,7 @@ class FactorModel:
     centres: Array  # (2,), of the laws of the log scales
     spreads: Array  # (2,)
     slope: float
+    own_noise: bool  # else every t_j is 1
     outliers: float  # the share of measurements with Cauchy noise
     offset: Array  # (d1,), or empty for none
     average: Array  # (k,), of the v_j
@@ -55,6 +56,7 @@ class FactorModel:
             centres=np.zeros(2),
             spreads=np.ones(2),
             slope=0.0,
+            own_noise=True,
             outliers=0.0,
             offset=np.zeros(0, dtype),
             average=np.zeros(0, dtype),

@@ -113,10 +113,10 @@ def held_out_errors(
 def _read_block(block: SketchBlock, readout: Readout) -> _Read:
     model, members = readout.model, block.operator.members
     columns, count = infer(block, model, None), len(block.y) * members
-    right = columns.mean_of(found.right for found in columns.classes)
-    # A column's scales are modes of laws that are nearly log-normal, and whose means are larger.
+    right = columns.mean("right")
+    # A column's noise is the mode of a law that is nearly log-normal, and whose mean is larger.
     doubt = columns.mean_of(
-        np.exp(np.minimum(model.spreads * (1 - model.spreads * found.scales.precision), 4 / 3) / 2)
+        np.exp(np.minimum(found.scales[NOISE].variance, 4 / 3) / 2)
         for found in columns.classes
     )
     own = columns.mean_of(
@@ -124,13 +124,13 @@ def _read_block(block: SketchBlock, readout: Readout) -> _Read:
         + squared_moduli(found.right - right)
         for found in columns.classes
     )
-    spent = columns.mean_of(found.freedom[:, 0] for found in columns.classes)
+    spent = columns.mean("spent")
     from_noise = spent / max(right.shape[1], 1)
-    own *= (doubt[:, 0] + from_noise * (doubt[:, NOISE] - doubt[:, 0]))[:, None]
+    own *= (1 + from_noise * (doubt - 1))[:, None]
 
     counts, row_energy, blank = columns.measured[2:]
     share = column_shares(columns, readout.remainder.shares)
-    level = columns.noise * doubt[:, NOISE] / members
+    level = columns.noise * doubt / members
     level /= np.where(counts > 0, row_energy, readout.row_energy)
     rest, left_over = np.zeros((count, 0)), np.ones(len(level))
     if readout.remainder.taken.any():
@@ -157,7 +157,7 @@ def _misfit(columns: Columns, model: FactorModel) -> Array:
     """The root of each column's mean squared residual over what is usual for its size."""
 
     squares = columns.mean_of(
-        found.squares / (found.usual_noise * np.maximum(found.freedom[:, 1], 1e-300))
+        found.squares / (found.usual_noise * np.maximum(found.left_over, 1e-300))
         for found in columns.classes
     )
     return np.where(columns.measured.counts > 0, np.sqrt(np.abs(squares)), np.nan)

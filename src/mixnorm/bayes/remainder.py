@@ -26,8 +26,15 @@ class Remainder(NamedTuple):
     softening: float = 1.0  # a factor on the ridge that `taken` implies
 
 
-def remainder_shares(held: HeldOut) -> tuple[Array, float]:
-    """Their posterior means, by regressing errors on echoes, and the doubt that is left."""
+class Shares(NamedTuple):
+    mean: Array  # (2,)
+    doubt: float  # the posterior deviation of the first
+    score: float  # by how many standard errors the errors follow the echoes
+    promise: float  # the share of the squared error that estimating the remainder would remove
+
+
+def remainder_shares(held: HeldOut) -> Shares:
+    """Their posterior, by regressing errors on echoes."""
     spread = np.sqrt(held.variance + squared_moduli(held.error) / 4 + 1e-300)
     design = np.array([1 - held.excess, held.excess]) * held.echo / spread
     order = 2 if np.iscomplexobj(design) else 1
@@ -44,7 +51,13 @@ def remainder_shares(held: HeldOut) -> tuple[Array, float]:
     weights[:, -1] *= len(grid) * _CERTAIN / (1 - _CERTAIN)
     weights /= weights.sum()
     shares = np.tensordot(weights, grid, 2)
-    return shares, float(np.sqrt(np.sum(weights * (grid[..., 0] - shares[0]) ** 2)))
+    gain = squared_norm(shares @ design * spread)
+    return Shares(
+        shares,
+        np.sqrt(np.sum(weights * (grid[..., 0] - shares[0]) ** 2)),
+        shares @ pull / np.sqrt(shares @ gram @ shares * level / order + 1e-300),
+        gain / max(squared_norm(held.error), held.variance.sum(), 1e-300),
+    )
 
 
 def column_shares(columns: Columns, shares: Array) -> Array:
@@ -95,7 +108,7 @@ def solve_remainder(operator: ColumnOperator, columns: Columns, law: Remainder) 
         direction = left + (length / np.maximum(before, 1e-300))[:, None] * direction
 
     # The error of such a regression on a random design solves u = 1 / (1 + load / (ridge + u)).
-    spent = columns.mean_of(found.freedom[:, 0] for found in columns.classes)
+    spent = columns.mean("spent")
     load = (columns.measured.counts - spent) / np.maximum(size - spent, 1.0)
     middle = (ridge + load - 1) / 2
     unseen = ridge / (np.sqrt(middle**2 + ridge) + middle)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mixnorm.bayes.inference import Columns, Holdout, infer, standard_squares
-from mixnorm.bayes.model import NOISE, FactorModel
+from mixnorm.bayes.model import FactorModel
 from mixnorm.core.arrays import Array, row_norms, squared_moduli
 from mixnorm.measurements import ColumnSketch, SketchBlock
 from mixnorm.selection.trial import Trial
@@ -59,8 +59,7 @@ def review(data: ColumnSketch, model: FactorModel, holdout: Holdout | None) -> T
 
 
 def excess_share(columns: Columns) -> Array:
-    surprise = columns.mean_of(found.scales.surprise[:, NOISE] for found in columns.classes)
-    return -np.expm1(-np.maximum(surprise, 0.0))
+    return -np.expm1(-np.maximum(columns.surprise, 0.0))
 
 
 def _review_block(
@@ -91,9 +90,7 @@ def _review_block(
         variance[held], echo, excess_share(columns)[column],
     )  # fmt: skip
 
-    surprise = columns.mean_of(found.scales.surprise[:, NOISE] for found in columns.classes)
-    freedom = columns.mean_of(found.freedom[:, 1] for found in columns.classes)
-    scale = columns.mean_of(found.scale for found in columns.classes)
+    surprise, freedom, scale = columns.surprise, columns.mean("left_over"), columns.mean("scale")
     squares = np.vecdot(squared_moduli(residual), columns.weights)
     chosen = np.arange(block.start, block.stop) % stride == 0
     chosen[np.argsort(-surprise)[: len(chosen) // (4 * stride)]] = True
@@ -103,7 +100,7 @@ def _review_block(
     far = np.sum(used & (standard_squares(columns, model) > FAR / model.order), axis=1)
     pulled = pulled[chosen].reshape(-1, len(model.left))
     each = chosen.repeat(members)
-    right = columns.mean_of(found.right for found in columns.classes)
+    right = columns.mean("right")
     sample = Sample(
         pulled / np.maximum(row_norms(pulled), 1e-300)[:, None],
         surprise[each],

@@ -12,63 +12,109 @@ from mixnorm.core.arrays import Array
 UNLIKE = 0.01  # the prior probability that a column's scale lies in the heavy tail
 SPREADS = 1e-3, 100.0  # least and most
 TINY = 1e-300
+_NODES, _WEIGHTS = (part[:, None] for part in np.polynomial.hermite_e.hermegauss(5))
 
 
-class Scales(NamedTuple):
-    """Each is (b, 2): signal, then noise."""
+class Squares(NamedTuple):
+    """What a column says of one scale. All three are halved for real data."""
 
-    logs: Array  # log s_j and log t_j
-    surprise: Array  # the logs, less what their laws expect
+    total: Array  # a sum of squares, at scale 1
+    freedom: Array  # its degrees of freedom
+    information: Array  # Fisher's, on the logarithm of the scale
+
+
+class Scale(NamedTuple):
+    """The posterior of the logarithm of one scale, for each column."""
+
+    log: Array  # the value to go on with
+    surprise: Array  # the mean, less what the law expects
+    variance: Array
+    spread: Array  # of the law, which is wider for a column in its tail
     weight: Array  # 1 in the bulk of the law, and less in its tail
-    score: Array  # the gradient of the column's evidence in the law's centre
-    precision: Array  # with which the column measures that centre, in the bulk
-    log_prior: Array  # (b,), with the volume of the posterior
+    precision: Array  # with which a column in the bulk measures the law's centre
+
+    @property
+    def log_prior(self) -> Array:
+        """With the volume of the posterior."""
+        exponent = np.log(self.variance / self.spread) - self.surprise**2 / self.spread
+        return exponent / 2 + np.log(UNLIKE) * (1 - self.weight)  # type: ignore[no-any-return]
 
 
 def estimate_scales(
-    squares: Array, freedom: Array, information: Array, model: FactorModel
-) -> Scales:
-    """The modes, from sums of `squares` at scale 1 that have these degrees of `freedom`."""
-    squares, freedom, information = (model.order / 2 * a for a in (squares, freedom, information))
-    own = np.log((squares + TINY) / (freedom + TINY))
-    logs, surprise, weight, score, precision = np.empty((5, *squares.shape))
-    log_prior, expected = np.zeros(len(squares)), model.centres[SIGNAL]
-    for side in (SIGNAL, NOISE):
-        known, spread = information[:, side] + TINY, model.spreads[side]
-        precision[:, side] = known / (1 + spread * known)
-        excess = np.maximum(own[:, side] - expected, 0.0) ** 2 * precision[:, side]
-        weight[:, side] = robust_weights(excess, outlier_probability(excess, UNLIKE))
-        spread = (spread + (1 - weight[:, side]) / known) / weight[:, side]
-        # argmin_t  freedom t + squares exp(-t) + (t - expected)^2 / (2 spread), by Lambert's W.
-        start = expected - spread * freedom[:, side]
-        logs[:, side] = start + wrightomega(np.log(spread * squares[:, side] + TINY) - start)
-        surprise[:, side] = logs[:, side] - expected
-        score[:, side] = surprise[:, side] / spread
-        log_prior -= (surprise[:, side] ** 2 / spread + np.log1p(spread * known)) / 2
-        log_prior += np.log(UNLIKE) * (1 - weight[:, side])
-        expected = model.centres[NOISE] + model.slope * surprise[:, SIGNAL]
-    return Scales(logs, surprise, weight, score, precision, log_prior)
+    signal: Squares, noise: Squares, present: Array, model: FactorModel
+) -> tuple[Scale, Scale]:
+    """From sums of squares that were found with the signal at the `present` scales."""
+    first = _at_mode(signal, model.centres[SIGNAL], model.spreads[SIGNAL], UNLIKE)
+    if model.rank:
+        first = _averaged(first, signal, present)
+    expected = model.centres[NOISE] + model.slope * first.surprise
+    law = (model.spreads[NOISE], UNLIKE) if model.own_noise else (SPREADS[0], TINY)
+    return first, _at_mode(noise, expected, *law)
 
 
-def scale_sums(scales: Scales, membership: Array) -> Array:
+def _at_mode(squares: Squares, expected: Array, bulk_spread: float, unlike: float) -> Scale:
+    total, freedom, information = squares
+    precision = information / (1 + bulk_spread * information)
+    excess = np.maximum(np.log(total / freedom) - expected, 0.0) ** 2 * precision
+    weight = robust_weights(excess, outlier_probability(excess, unlike))
+    spread = (bulk_spread + (1 - weight) / information) / weight
+    # argmin_t  freedom t + total exp(-t) + (t - expected)^2 / (2 spread), by Lambert's function.
+    start = expected - spread * freedom
+    mode = start + wrightomega(np.log(spread * total) - start)
+    return Scale(
+        mode, mode - expected, spread / (1 + spread * information), spread, weight, precision
+    )
+
+
+def _averaged(mode: Scale, squares: Squares, present: Array) -> Scale:
+    """A few coefficients leave their scale's posterior skewed, so integrate over it.
+
+    They count as `size` alike ones, each of which the data determine to the extent `seen`.
+    """
+    seen = np.clip(squares.information / squares.freedom, 1e-6, 1 - 1e-9)
+    size, odds = squares.freedom / seen, seen / (1 - seen)
+    steps = np.sqrt(1.5 * mode.variance) * _NODES
+    gains = np.exp(mode.log + steps) * (odds / present)
+    shrinkage = 1 / (1 + gains)
+    logs = size * np.log(shrinkage) - squares.total / (present * seen * (1 - seen)) * shrinkage
+    logs += _NODES**2 / 2 - (mode.surprise + steps) ** 2 / (2 * mode.spread)
+    density = _WEIGHTS * np.exp(logs - logs.max(axis=0))
+    density /= density.sum(axis=0)
+    shift = np.sum(density * steps, axis=0)
+    # Go on with the scale that shrinks as much as they all do on average.
+    gain = np.sum(density * gains * shrinkage, axis=0) / np.sum(density * shrinkage, axis=0)
+    return mode._replace(
+        log=np.log(gain * present / odds),
+        surprise=mode.surprise + shift,
+        variance=np.sum(density * (steps - shift) ** 2, axis=0) + TINY,
+    )
+
+
+def scale_sums(scales: tuple[Scale, Scale], membership: Array) -> Array:
     """What `update_laws` needs of the columns of one class, for the signal and for the noise."""
-    score, precision, weight = scales.score, scales.precision, scales.weight
-    signal = scales.surprise[:, [SIGNAL]]
-    terms = (
-        np.ones_like(score), score, score**2 / weight - precision, precision**2,
-        score * signal, weight * precision * signal**2,
-    )  # fmt: skip
-    return membership @ np.array(terms)
+
+    def terms(scale: Scale) -> list[Array]:
+        score, size = scale.surprise / scale.spread, scales[SIGNAL].surprise
+        curvature = (1 - scale.variance / scale.spread) / scale.spread
+        return [
+            score, (score**2 - curvature) / scale.weight, scale.precision**2,
+            score * size, scale.weight * scale.precision * size**2,
+        ]  # fmt: skip
+
+    return (np.array([terms(scale) for scale in scales]) @ membership).T
 
 
-def update_laws(model: FactorModel, sums: Array) -> tuple[Array, Array, float]:
-    """(centres, spreads, slope) by Fisher scoring, from the `scale_sums` of all columns."""
-    count, score, spread_score, information, slope_score, leverage = sums
+def update_laws(model: FactorModel, sums: Array, count: float) -> tuple[Array, Array, float]:
+    """(centres, spreads, slope) by Fisher scoring, from the `scale_sums` of `count` columns."""
+    score, spread_score, information, slope_score, leverage = sums
     drift = model.spreads * score / count
-    spreads = model.spreads + (spread_score - score**2 / count) / (information + TINY)
-    spreads = np.clip(spreads, model.spreads / 10, model.spreads * 10)
+    # Half a step, since each spread moves the other's estimate.
+    spreads = model.spreads + (spread_score - score**2 / count) / (2 * information + TINY)
+    spreads = np.clip(spreads, model.spreads / 4, model.spreads * 4)
     # The prior N(0, 1) keeps the slope at rest while the columns are all of one size.
     pull = slope_score[NOISE] - score[NOISE] * drift[SIGNAL] - model.slope
     slope = model.slope + pull / (leverage[NOISE] + 1)
+    if not model.own_noise:
+        spreads[NOISE] = drift[NOISE] = slope = 0.0
     drift[NOISE] += model.slope * drift[SIGNAL]
     return model.centres + drift, np.clip(spreads, *SPREADS), float(np.clip(slope, 0.0, 1.0))

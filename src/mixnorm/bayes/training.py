@@ -46,7 +46,7 @@ def train(
         spent, left_over, count = sums.freedom.sum(axis=0)
         if not count:
             return
-        before, (model, moved) = model, _with_priors_learnt(model, sums)
+        before, (model, moved) = model, _with_priors_learnt(model, sums, data.source.members)
         model = replace(
             model,
             outliers=outlying / count,
@@ -97,7 +97,9 @@ def _pull(found: ClassPosterior, columns: Columns) -> Array:
     spread = found.covariance.reshape(-1, len(found.root)) @ found.root.conj().T
     spread = spread.reshape(found.covariance.shape) / found.predictive_noise[:, None, None]
     residual = found.residual * columns.weights / found.noise[:, None]
-    return residual[:, :, None] * found.right.conj()[:, None] - found.regression.weighted @ spread
+    pull = np.einsum("jl,jc->jlc", residual, found.right.conj())
+    pull -= found.regression.weighted @ spread
+    return pull
 
 
 def _sum_class(found: ClassPosterior, share: Array, columns: Columns, members: int) -> ClassSums:
@@ -107,15 +109,16 @@ def _sum_class(found: ClassPosterior, share: Array, columns: Columns, members: i
         return (vectors.T * weights) @ vectors.conj()
 
     def summed(matrix: Array) -> Array:
-        return np.einsum("mamb->ab", matrix.reshape(members, size, members, size))
+        return matrix.reshape(members, size, members, size).trace(axis1=0, axis2=2)
 
     coupling, inverse_scale = share * found.coupling, share / found.scale
     weights = np.array([coupling, inverse_scale, inverse_scale / found.scale])
-    coupled, unexplained, uninformed = np.tensordot(weights, found.covariance, 1)
+    flat = weights @ found.covariance.reshape(len(share), -1)
+    coupled, unexplained, uninformed = flat.reshape(3, *root.shape)
     inflation = found.predictive_noise / found.noise
     identity = np.eye(len(root))
     information = inverse_scale.sum() * identity - uninformed
-    tail = share * (1 - found.scales.weight[:, NOISE])
+    tail = share * (1 - found.scales[NOISE].weight)
     return ClassSums(
         size=share.sum() * members,
         average=(share @ right).reshape(members, size).sum(axis=0),
@@ -123,16 +126,16 @@ def _sum_class(found: ClassPosterior, share: Array, columns: Columns, members: i
         curvature=summed(outer(right, coupling * inflation) + root @ coupled @ root.conj().T),
         latent=(inverse_scale @ latent).reshape(members, size).sum(axis=0),
         information=information.reshape(members, size, members, size).sum(axis=(0, 2)),
-        scatter=summed(outer(latent, share * np.exp(-found.scales.logs[:, SIGNAL]))),
+        scatter=summed(outer(latent, share * np.exp(-found.scales[SIGNAL].log))),
         determined=summed(share.sum() * identity - unexplained),
-        misfit=share @ (found.squares * np.exp(-found.scales.logs[:, NOISE])),
-        freedom=np.append(share @ found.freedom, share @ columns.measured.counts),
+        misfit=share @ (found.squares * np.exp(-found.scales[NOISE].log)),
+        freedom=np.array([found.spent, found.left_over, columns.measured.counts]) @ share,
         scales=scale_sums(found.scales, share),
         unlike=np.array([tail.sum(), tail @ found.noise_change]),
     )
 
 
-def _with_priors_learnt(model: FactorModel, sums: ClassSums) -> tuple[FactorModel, float]:
+def _with_priors_learnt(model: FactorModel, sums: ClassSums, members: int) -> tuple[FactorModel, float]:
     """MacKay's fixed-point updates, which unlike EM are fast also for weak factors.
 
     Also returns by how much they move the fit, in units of the noise's variance.
@@ -156,7 +159,7 @@ def _with_priors_learnt(model: FactorModel, sums: ClassSums) -> tuple[FactorMode
         learnt = np.minimum(values / part.size, 1.0)
         change = np.abs(np.log(ratio.diagonal().real))
         moved += part.size * np.sum(learnt**2 * (1 - learnt) * change**2)
-    centres, spreads, slope = update_laws(model, sums.scales.sum(axis=0))
+    centres, spreads, slope = update_laws(model, sums.scales.sum(axis=0), sums.size.sum() / members)
     model = replace(
         model,
         shares=(sums.size + TINY) / sums.size.sum(),

@@ -16,8 +16,9 @@ def solve_positive(matrices: Array, vectors: Array, compiled: bool) -> Array:
     return _solve(matrices, vectors)
 
 
-def invert_positive(matrices: Array, compiled: bool) -> Array:
-    return (choose(_invert, np.inf) if _is_swept(matrices, compiled) else _invert)(matrices)
+def invert_positive(matrices: Array, compiled: bool, logs: Array) -> Array:
+    """The inverses. Unless `logs` is empty, it receives the logarithms of the determinants."""
+    return (choose(_invert, np.inf) if _is_swept(matrices, compiled) else _invert)(matrices, logs)
 
 
 def _is_swept(matrices: Array, compiled: bool) -> bool:
@@ -58,10 +59,11 @@ def _solve(matrices: Array, vectors: Array) -> Array:
     return np.linalg.solve(matrices, vectors[:, :, None])[:, :, 0]
 
 
-def _invert_by_sweeps(matrices: Array) -> Array:
+def _invert_by_sweeps(matrices: Array, logs: Array) -> Array:
     """The symmetric sweep operator, on many matrices side by side so that it vectorises."""
     count, size, _ = matrices.shape
     out = np.empty_like(matrices)
+    logs[:] = 0.0
     work, pivots, scaled = (
         np.empty((size, size, _LANES)),
         np.empty((size, _LANES)),
@@ -74,6 +76,8 @@ def _invert_by_sweeps(matrices: Array) -> Array:
                 for b in range(a + 1):
                     work[a, b, lane] = matrices[start + lane, a, b]
         for p in range(size):
+            for lane in range(lanes if len(logs) else 0):
+                logs[start + lane] += np.log(abs(work[p, p, lane]))
             for a in range(size):
                 for lane in range(lanes):
                     pivots[a, lane] = work[max(a, p), min(a, p), lane]
@@ -95,5 +99,7 @@ def _invert_by_sweeps(matrices: Array) -> Array:
 
 
 @primitive(_invert_by_sweeps)
-def _invert(matrices: Array) -> Array:
+def _invert(matrices: Array, logs: Array) -> Array:
+    if len(logs):
+        logs[:] = np.linalg.slogdet(matrices)[1]
     return np.linalg.inv(matrices)
