@@ -122,10 +122,13 @@ class Grower:
             yield growth.with_factors(found, spikes, clear), called_for
         if robust and not model.rank:
             yield robust, called_for
-        if not (spikes and self.cheap):
+        promising = spikes and spikes.scores[0] > 0 and spikes.promise > 3 * self.small_gain
+        if not (spikes and (self.cheap or promising)):
             return
         # Training can find factors that the residuals' spectrum hides, or that make up a tail.
-        likely = not (model.rank and self.own_noise) or remainder_shares(found.held).mean[0] > 1 / 3
+        likely = not (model.rank and self.own_noise) or (
+            spikes.scores[0] > -3 and remainder_shares(found.held).mean[0] > 1 / 3
+        )
         if likely or spikes.scores[0] > -1 or model.crowding > 0.2:
             wider = growth.with_factors(
                 found, spikes, min(clear + SPARE_FACTORS, len(spikes.shares))

@@ -9,7 +9,7 @@ from scipy.linalg import eigh
 
 from mixnorm.bayes.geometry import Geometry
 from mixnorm.bayes.model import NOISE, FactorModel
-from mixnorm.bayes.review import Review
+from mixnorm.bayes.review import Review, Sample
 from mixnorm.core.arrays import Array, row_norms
 from mixnorm.selection.trial import SIGNIFICANT
 
@@ -26,6 +26,7 @@ class Spikes(NamedTuple):
     left: Array  # (d1, m)
     shares: Array  # (m,), of the group's residual that each would explain
     scores: Array  # (m,), in Tracy-Widom deviations above the edge of pure noise
+    promise: float  # the share of all columns' residual that the first would explain
 
     @property
     def significant(self) -> int:
@@ -43,9 +44,9 @@ def find_spikes(found: Review, geometry: Geometry, wanted: int) -> Iterator[Spik
     pulled /= np.maximum(row_norms(pulled), 1e-300)[:, None]
     pulled = pulled.astype(np.complex64 if model.order == 2 else np.float32)
     free = int(np.count_nonzero(roots)) - model.rank
-    group = np.argsort(-sample.surprise, kind="stable")
-    group = group[row_norms(sample.pulled)[group] > 0]
-    while (count := min(wanted, free, len(group) - model.rank * (len(group) == len(pulled)))) > 0:
+    for group in _groups(sample):
+        if (count := min(wanted, free, len(group) - model.rank * (len(group) == len(pulled)))) < 1:
+            continue
         values, vectors = top_eigenpairs(pulled[group], count)
         values *= free / len(group)
         # Without structure the top value is at the Marchenko-Pastur edge; a factor that holds the
@@ -58,9 +59,19 @@ def find_spikes(found: Review, geometry: Geometry, wanted: int) -> Iterator[Spik
         left = geometry.unrotate(vectors * whiten[:, None])
         left *= np.sqrt(len(left)) / np.maximum(row_norms(left.T), 1e-300)
         shares = np.minimum(strength / sample.freedom[group].mean(), 1.0)
-        yield Spikes(group, left, shares, (values - edge) / deviation)
-        group = group[: len(group) // 4]
-        if len(group) < FEWEST_COLUMNS or np.ptp(sample.surprise) < 0.5:
+        promise = shares[0] * sample.noise[group].sum() / sample.noise.sum()
+        yield Spikes(group, left, shares, (values - edge) / deviation, promise)
+
+
+def _groups(sample: Sample) -> Iterator[Array]:
+    """All columns, then ever fewer of those that fit worst, for their size and absolutely."""
+    live = np.flatnonzero(row_norms(sample.pulled))
+    yield live
+    for misfit in (sample.surprise, np.log(sample.noise)):
+        group = live[np.argsort(-misfit[live], kind="stable")]
+        while len(group := group[: len(group) // 4]) >= FEWEST_COLUMNS and np.ptp(misfit) > 0.5:
+            yield group
+        if np.ptp(misfit - np.log(sample.noise)) < 0.5:
             return
 
 

@@ -1,9 +1,10 @@
 """The posterior of a block of columns under a model: their classes, scales and outliers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from scipy.special import chdtri
 
 from mixnorm.bayes.column import Doubt, Regression, column_posterior
 from mixnorm.bayes.model import NOISE, SIGNAL, FactorModel
@@ -14,7 +15,8 @@ from mixnorm.kernels import prefers_compiled
 from mixnorm.measurements import SketchBlock
 
 NOISE_FLOOR = 1e-14  # of a column's energy: keeps its k x k system invertible without noise
-COLD_SWEEPS = 2
+COLD_SWEEPS = 5
+SETTLED = 0.7  # a change in the logarithm of a scale or weight that needs no further sweep
 COMPILED_MEASUREMENTS = 30_000  # on fewer, loading Numba would cost more than it saves
 
 
@@ -98,8 +100,14 @@ class Columns:
         return self.mean_of(found.predictive_noise for found in self.classes)
 
 
-def infer(block: SketchBlock, model: FactorModel, holdout: Holdout | None) -> Columns:
-    """One sweep over each column's scales from where the last left them, or several from cold."""
+def infer(
+    block: SketchBlock, model: FactorModel, holdout: Holdout | None, warm: bool = False
+) -> Columns:
+    """Sweep over each column's scales until they settle or, if `warm`, once more.
+
+    A cold start is at the usual noise. From there a column that the factors can fit finds that
+    out, whereas one that starts with a large noise of its own may keep it.
+    """
     measured, members = _measured(block, holdout), block.operator.members
     y = block.y / model.unit
     if len(model.offset):
@@ -107,9 +115,13 @@ def infer(block: SketchBlock, model: FactorModel, holdout: Holdout | None) -> Co
     projected = block.operator.project(model.left)
     compiled = prefers_compiled() or block.total * y.shape[1] >= COMPILED_MEASUREMENTS
 
-    states, reliability, sweeps = _warm_start(block.scratch, model, len(y))
+    generation, states, reliability = block.scratch.get("warm start", (None, [], 1.0))
+    warm &= generation == model.generation and len(states) == model.classes
+    if not warm:
+        states = [np.tile([*model.centres, 1 - model.spent.sum()], (len(y), 1))] * model.classes
+        reliability = 1.0
     regressions: list[Regression] = []
-    for _ in range(sweeps):
+    for _ in range(1 if warm else COLD_SWEEPS):
         weights = measured.used * reliability
         if model.outliers or not regressions:
             regressions = [
@@ -120,38 +132,23 @@ def infer(block: SketchBlock, model: FactorModel, holdout: Holdout | None) -> Co
             _sweep(regression, weights, measured, model, number, states[number], members, compiled)
             for number, regression in enumerate(regressions)
         ]
-        states = [found.state for found in classes]
         evidence = np.log(model.shares)[:, None] + [found.evidence for found in classes]
         membership = np.exp(evidence - evidence.max(axis=0))
         membership /= membership.sum(axis=0)
         columns = Columns(measured, y, projected, weights, y[:, :0].real, classes, membership)
+        moves = [abs(found.state - state) for found, state in zip(classes, states, strict=True)]
+        moved = columns.mean_of(moves).max()
+        states = [found.state for found in classes]
         if model.outliers:
-            squares = standard_squares(columns, model)
+            squares = standard_squares(columns)
             outlying = outlier_probability(squares, model.outliers, model.order) * measured.used
-            reliability = robust_weights(squares, outlying, model.order)
-            columns = Columns(measured, y, projected, weights, outlying, classes, membership)
-    block.scratch[_start_name(model)] = states, reliability, model
+            before, reliability = reliability, robust_weights(squares, outlying, model.order)
+            moved = max(moved, np.abs(np.log(reliability / before)).max())
+            columns = replace(columns, outlying=outlying)
+        if moved < SETTLED:
+            break
+    block.scratch["warm start"] = model.generation, states, reliability
     return columns
-
-
-def _start_name(model: FactorModel) -> str:
-    return f"start {bool(model.rank)} {bool(model.outliers)} {model.own_noise}"
-
-
-def _warm_start(
-    scratch: dict[str, Any], model: FactorModel, count: int
-) -> tuple[list[Array], Any, int]:
-    """(each class's state, each measurement's reliability, the sweeps that they need)"""
-    if _start_name(model) not in scratch:
-        state = np.tile([*model.centres, 1 - model.spent.sum()], (count, 1))
-        sweeps = 1 + COLD_SWEEPS * (bool(model.rank) + 2 * bool(model.outliers))
-        return [state] * model.classes, 1.0, sweeps
-    states, reliability, before = scratch[_start_name(model)]
-    if before.generation != model.generation:
-        states = [state + [*(model.centres - before.centres), 0.0] for state in states]
-    if len(states) != model.classes:
-        return [states[0]] * model.classes, reliability, 1 + COLD_SWEEPS
-    return states, reliability, 1
 
 
 def lifted(matrix: Array, members: int) -> Array:
@@ -212,7 +209,9 @@ def _sweep(
     length, half = np.vecdot(latent, latent).real, model.order / 2
     signal = Squares(half * length + TINY, half * spent + TINY, half * np.maximum(known, TINY))
     left = half * left_over + TINY
-    scales = estimate_scales(signal, Squares(half * squares / model.noise + TINY, left, left), scale, model)
+    scales = estimate_scales(
+        signal, Squares(half * squares / model.noise + TINY, left, left), scale, model
+    )
     updated = model.noise * np.exp(scales[NOISE].log) + floor
     unspent_share = unspent / np.maximum(counts, 1)
 
@@ -240,11 +239,13 @@ def _sweep(
         scales=scales,
         evidence=evidence,
         noise_change=np.log(updated / noise),
-        state=np.column_stack([scales[SIGNAL].log, scales[NOISE].log, unspent_share * updated / (updated + added)]),
+        state=np.column_stack(
+            [scales[SIGNAL].log, scales[NOISE].log, unspent_share * updated / (updated + added)]
+        ),
     )
 
 
-def standard_squares(columns: Columns, model: FactorModel) -> Array:
+def standard_squares(columns: Columns) -> Array:
     """Each residual's squared standard score, had its measurement been left out."""
     noise, used = columns.predictive_noise[:, None], columns.measured.used
     leverage = columns.mean_of(found.leverage() for found in columns.classes) / noise
@@ -255,7 +256,9 @@ def standard_squares(columns: Columns, model: FactorModel) -> Array:
     # median tells the two apart, so the noise may stray from that only towards what is usual.
     ordered = np.sort(np.where(used, squares, np.inf), axis=1)
     middle = ordered[np.arange(len(used)), columns.measured.counts // 2]
-    middle = np.where(np.isfinite(middle), middle, 1.0) / (0.455 if model.order == 1 else np.log(2))
+    middle = np.where(np.isfinite(middle), middle, 1.0) / (
+        np.log(2) if np.iscomplexobj(columns.y) else chdtri(1, 0.5)
+    )
     usual = np.exp(-columns.surprise)
     level = np.clip(1.0, middle / 2, np.maximum(2 * middle, usual))
     return squares / level[:, None]  # type: ignore[no-any-return]

@@ -56,16 +56,22 @@ class Readout:
         left, right = model.left, read.right
         if len(model.offset):
             left, right = model.offset[:, None], np.ones((len(right), 1))
-        ones = np.ones(len(left))
+        # Rows that the factors load heavily tend to hold more of what they miss.
+        loads = squared_moduli(model.left).sum(axis=1) + self.row_variances.sum(axis=1)
+        profile = (1 + loads / loads.mean()) / 2 if model.rank else np.ones(len(left))
+        variance_left = variance_left
+        variance_right = self.calibration * read.variance
         posterior: Posterior = Factored(
             left=left * model.unit,
             right=right,
-            variance_left=np.column_stack([squared_moduli(model.left), self.row_variances, ones]),
-            variance_right=self.calibration * read.variance,
+            variance_left=np.column_stack(
+                [squared_moduli(model.left), self.row_variances, profile]
+            ),
+            variance_right=variance_right,
             error_unit=np.array(model.unit),
         )
         if self.remainder.taken.any():
-            errors = np.sqrt(posterior.variance_left @ posterior.variance_right.T)  # type: ignore[attr-defined]
+            errors = np.sqrt(variance_left @ variance_right.T)
             posterior = Cellwise(model.unit * (left @ right.T + read.rest.T), model.unit * errors)
         empty = np.flatnonzero(~data.mask.any(axis=1).repeat(members))
         unobserved = Unobserved(tuple(self.unmeasured.tolist()), tuple(empty.tolist()))
@@ -116,8 +122,7 @@ def _read_block(block: SketchBlock, readout: Readout) -> _Read:
     right = columns.mean("right")
     # A column's noise is the mode of a law that is nearly log-normal, and whose mean is larger.
     doubt = columns.mean_of(
-        np.exp(np.minimum(found.scales[NOISE].variance, 4 / 3) / 2)
-        for found in columns.classes
+        np.exp(np.minimum(found.scales[NOISE].variance, 4 / 3) / 2) for found in columns.classes
     )
     own = columns.mean_of(
         np.einsum("jac,ac->ja", found.root @ found.covariance, found.root.conj()).real
@@ -129,7 +134,9 @@ def _read_block(block: SketchBlock, readout: Readout) -> _Read:
     own *= (1 + from_noise * (doubt - 1))[:, None]
 
     counts, row_energy, blank = columns.measured[2:]
-    share = column_shares(columns, readout.remainder.shares)
+    # Too few columns are unlike all others to show why, so their bars allow for the worse cause.
+    usual = columns.mean_of(found.scales[NOISE].weight for found in columns.classes)
+    share = 1 - usual * (1 - column_shares(columns, readout.remainder.shares))
     level = columns.noise * doubt / members
     level /= np.where(counts > 0, row_energy, readout.row_energy)
     rest, left_over = np.zeros((count, 0)), np.ones(len(level))

@@ -11,8 +11,9 @@ import numpy as np
 from mixnorm.bayes.column import times
 from mixnorm.bayes.inference import Columns
 from mixnorm.bayes.review import HeldOut, excess_share
-from mixnorm.core.arrays import Array, squared_moduli, squared_norm
+from mixnorm.core.arrays import Array, squared_norm
 from mixnorm.operators import ColumnOperator
+from mixnorm.selection.trial import SIGNIFICANT
 
 LEAST_RIDGE = 1e-12
 _CERTAIN = 1 / 2  # the prior probability that usual noise is all noise, and excess all remainder
@@ -35,7 +36,7 @@ class Shares(NamedTuple):
 
 def remainder_shares(held: HeldOut) -> Shares:
     """Their posterior, by regressing errors on echoes."""
-    spread = np.sqrt(held.variance + squared_moduli(held.error) / 4 + 1e-300)
+    spread = np.maximum(np.sqrt(held.variance + 1e-300), np.abs(held.error) / SIGNIFICANT)
     design = np.array([1 - held.excess, held.excess]) * held.echo / spread
     order = 2 if np.iscomplexobj(design) else 1
     residual = held.error / spread

@@ -97,7 +97,7 @@ def _review_block(
     # A residual under the floor of the noise is rounding error.
     pulled[(squares <= 0.1 * noise * freedom) | (freedom <= 0.1)] = 0.0
     chosen = np.flatnonzero(chosen & (counts > 0))
-    far = np.sum(used & (standard_squares(columns, model) > FAR / model.order), axis=1)
+    far = np.sum(used & (standard_squares(columns) > FAR / model.order), axis=1)
     pulled = pulled[chosen].reshape(-1, len(model.left))
     each = chosen.repeat(members)
     right = columns.mean("right")

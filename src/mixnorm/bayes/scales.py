@@ -108,9 +108,9 @@ def update_laws(model: FactorModel, sums: Array, count: float) -> tuple[Array, A
     """(centres, spreads, slope) by Fisher scoring, from the `scale_sums` of `count` columns."""
     score, spread_score, information, slope_score, leverage = sums
     drift = model.spreads * score / count
-    # Half a step, since each spread moves the other's estimate.
-    spreads = model.spreads + (spread_score - score**2 / count) / (2 * information + TINY)
-    spreads = np.clip(spreads, model.spreads / 4, model.spreads * 4)
+    # The signal's information is itself uncertain, so it gets half a step.
+    spreads = model.spreads + (spread_score - score**2 / count) / (information * [2, 1] + TINY)
+    spreads = np.clip(spreads, model.spreads / 10, model.spreads * 4)
     # The prior N(0, 1) keeps the slope at rest while the columns are all of one size.
     pull = slope_score[NOISE] - score[NOISE] * drift[SIGNAL] - model.slope
     slope = model.slope + pull / (leverage[NOISE] + 1)

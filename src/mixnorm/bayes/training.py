@@ -66,7 +66,9 @@ def train(
         # While the noise estimate still falls, the error is not yet that of the statistics.
         unlike, change = sums.unlike.sum(axis=0)
         settling = max(
-            abs(np.log(model.usual_noise / before.usual_noise)), abs(change) / (unlike + 1)
+            abs(np.log(model.usual_noise / before.usual_noise)),
+            abs(change) / (unlike + 1),
+            abs(model.spreads - before.spreads)[NOISE] / (1 + model.spreads[NOISE]),
         )
         distance = max(
             moved / max(count - left_over - spent * (1 - model.shares.min()), 1.0), settling**2
@@ -79,7 +81,7 @@ def train(
 
 
 def _sum_columns(block: SketchBlock, model: FactorModel, holdout: Holdout | None) -> tuple:
-    columns, members = infer(block, model, holdout), block.operator.members
+    columns, members = infer(block, model, holdout, warm=True), block.operator.members
     live = columns.measured.counts > 0
     descent = model.left
     if model.rank:
@@ -135,7 +137,9 @@ def _sum_class(found: ClassPosterior, share: Array, columns: Columns, members: i
     )
 
 
-def _with_priors_learnt(model: FactorModel, sums: ClassSums, members: int) -> tuple[FactorModel, float]:
+def _with_priors_learnt(
+    model: FactorModel, sums: ClassSums, members: int
+) -> tuple[FactorModel, float]:
     """MacKay's fixed-point updates, which unlike EM are fast also for weak factors.
 
     Also returns by how much they move the fit, in units of the noise's variance.
