@@ -59,7 +59,7 @@ class Readout:
         # Rows that the factors load heavily tend to hold more of what they miss.
         loads = squared_moduli(model.left).sum(axis=1) + self.row_variances.sum(axis=1)
         profile = (1 + loads / loads.mean()) / 2 if model.rank else np.ones(len(left))
-        variance_left = variance_left
+        variance_left = np.c_[squared_moduli(model.left), self.row_variances, profile]
         variance_right = self.calibration * read.variance
         posterior: Posterior = Factored(
             left=left * model.unit,
