@@ -8,10 +8,15 @@ from scipy.linalg import hadamard
 from scipy.sparse.linalg import LinearOperator, aslinearoperator
 
 import mixnorm as mn
-from mixnorm.operators import explicit
+from mixnorm.operators import explicit, listed
 from mixnorm.operators.hadamard import walsh_hadamard
 
 D1, D2, L = 11, 7, 5
+
+
+@pytest.fixture(autouse=True)
+def matrix_free(monkeypatch):
+    monkeypatch.setattr(listed, "CALL_COST", 0)
 
 
 def draw(rng, is_complex, *shape):
@@ -38,8 +43,8 @@ def build(kind, is_complex, rng):
         "sparse": [sparse.coo_matrix, np.asarray],
         "linear": [aslinearoperator, sparse.csr_array, np.asarray],
     }[kind]
-    listed = [wraps[j % len(wraps)](A[j, :n]) for j, n in enumerate(lengths)]
-    return mn.ColumnSketch(listed, [y[j, :n] for j, n in enumerate(lengths)]), A
+    items = [wraps[j % len(wraps)](A[j, :n]) for j, n in enumerate(lengths)]
+    return mn.ColumnSketch(items, [y[j, :n] for j, n in enumerate(lengths)]), A
 
 
 KINDS = ["array", "single", "arrays", "sparse", "linear", "gaussian", "hadamard", "entries"]
@@ -110,6 +115,17 @@ def test_entries_as_a_sketch_keep_their_documented_order():
     data, matrix = entries.as_sketch(), np.arange(15.0).reshape(3, 5)
     assert data.values.tolist() == entries.values[entries.by_column[0]].tolist() == [2, 1, 3, 4]
     assert data.forward(matrix).tolist() == [0, 13, 8, 13]
+
+
+def test_only_small_linear_operators_are_written_out(monkeypatch):
+    monkeypatch.undo()
+    rng = np.random.default_rng(0)
+    data, A = build("linear", True, rng)
+    assert isinstance(data.source, explicit.ExplicitSource)
+    check(data.operator, A, True, rng)
+    for rows, columns in ((100_000, 2), (30_000, 300)):
+        items = [aslinearoperator(sparse.eye_array(2, rows))] * columns
+        assert mn.ColumnSketch(items, np.ones((columns, 2))).operator.explicit is None
 
 
 def test_probed_energies_are_near_the_true_ones():

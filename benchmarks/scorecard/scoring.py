@@ -50,13 +50,19 @@ def _score(problem):
         filled, _, covered = _read(found.fill(problem.later.data()), problem.later)
         row |= {"focus_error": problem.later.error(filled), "focus_coverage": covered.mean()}
     if problem.twin is not None:
-        row["over_twin"] = row["error"] / problem.error(mn.recover(problem.twin.data()).matrix())
-        row["noted"] = int(any(re.search(r"\d", note) for note in found.notes))
+        twin = mn.recover(problem.twin.data())
+        row["over_twin"] = row["error"] / problem.error(twin.matrix())
+        row["noted"] = int(bool(_counting_notes(found) - _counting_notes(twin)))
     if problem.offset and problem.kind == "sketch":
         mean = mn.baselines.mean_column(data)
         trivial = np.sqrt(np.mean((problem.y - problem.design @ mean) ** 2))
         row["baseline_ratio"] = found.baseline_error / trivial
     return row | {"chosen": found.chosen}
+
+
+def _counting_notes(found):
+    """The notes that hold a number, without their numbers."""
+    return {re.sub(r"[\d.,%-]+", "", note) for note in found.notes if re.search(r"\d", note)}
 
 
 def _read(found, problem):

@@ -13,11 +13,16 @@ from mixnorm.operators.explicit import ExplicitSource
 from mixnorm.operators.linear import LinearOperators, dot_test
 from mixnorm.operators.sparse import SparseSource
 
+CALL_COST = 1 << 16
+"""A product with a matrix of this many numbers takes about as long as a call through Python."""
+WRITTEN_OUT = 1 << 24
+"""Operators below `CALL_COST` are written out, if together they take at most this many numbers."""
+
 
 def listed_source(items: Sequence[Any]) -> tuple[OperatorSource, Array]:
     """The source, padded to the longest operator, and how many rows each operator has.
 
-    If all are arrays, whether they are finite is left to the caller, who knows the mask.
+    Whether an explicit source is finite is left to the caller, who knows the mask.
     """
     items = [_checked(f"A[{j}]", item) for j, item in enumerate(items)]
     lengths = np.array([item.shape[0] for item in items], dtype=np.intp)
@@ -39,7 +44,9 @@ def listed_source(items: Sequence[Any]) -> tuple[OperatorSource, Array]:
         if isinstance(item, np.ndarray):
             require_finite(f"A[{j}]", item)
     if any(hasattr(item, "matvec") for item in items):
-        return _matrix_free(items, longest, rows), lengths
+        free = _matrix_free(items, longest, rows)
+        is_small = longest * rows <= min(CALL_COST, WRITTEN_OUT // len(items))
+        return ExplicitSource(free.dense()) if is_small else free, lengths
     return _stacked(items, lengths, longest), lengths
 
 
