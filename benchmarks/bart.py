@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 
 
-def run(command: str, *inputs: np.ndarray) -> tuple[np.ndarray, float]:
-    """What `bart command inputs... output` writes, and its seconds. Axes are in BART's order."""
+def run(command: str, *inputs: np.ndarray, outputs: int = 1) -> tuple[np.ndarray, float]:
+    """The last output of `bart command`, and its seconds. Axes are in BART's order."""
     with tempfile.TemporaryDirectory() as folder:
-        names = [Path(folder) / f"array{index}" for index in range(len(inputs) + 1)]
+        names = [Path(folder) / f"array{index}" for index in range(len(inputs) + outputs)]
         for name, array in zip(names, inputs, strict=False):
             name.with_suffix(".hdr").write_text(
                 f"# Dimensions\n{' '.join(map(str, array.shape))}\n"
@@ -31,6 +31,18 @@ def pics(setting: str, kspace: np.ndarray, maps: np.ndarray) -> tuple[np.ndarray
     kspace = kspace.transpose(2, 3, 1, 0).reshape(height, width, 1, coils, *[1] * 6, frames)
     images, seconds = run(f"pics -w1 {setting}", kspace, maps.transpose(1, 2, 0)[:, :, None])
     return images.reshape(height, width, frames).transpose(2, 0, 1), seconds
+
+
+def espirit_maps(kspace: np.ndarray) -> np.ndarray:
+    """Maps (coils, H, W) from k-space of that shape."""
+    maps = run("ecalib -m1", kspace.transpose(1, 2, 0)[:, :, None])[0]
+    return maps.reshape(*kspace.shape[1:], -1).transpose(2, 0, 1)
+
+
+def nlinv_maps(kspace: np.ndarray) -> np.ndarray:
+    maps = run("nlinv -i 12", kspace.transpose(1, 2, 0)[:, :, None], outputs=2)[0]
+    maps = maps.reshape(*kspace.shape[1:], -1).transpose(2, 0, 1)
+    return maps / np.linalg.norm(maps, axis=0)
 
 
 def _children_seconds() -> float:

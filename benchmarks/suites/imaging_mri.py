@@ -6,6 +6,7 @@ that file on another machine. Its best run on each case is picked with the truth
 
 import json
 import time
+from itertools import product
 from pathlib import Path
 from statistics import geometric_mean
 
@@ -84,31 +85,37 @@ def bart_runs(case: Case) -> list[dict]:
 
 
 def measured_brain(bench: Bench) -> None:
-    """ESPIRiT needs a full centre, so BART's maps are made from every sample, hidden ones too."""
+    """BART gets the best of three kinds of map. ESPIRiT's cannot be made if the centre has holes."""
     kspace = load("brain-8-coils", "kspace")[None]
     mask = kspace.any(axis=1)
-    maps = bart.run("ecalib -m1", kspace[0].transpose(1, 2, 0)[:, :, None])[0]
-    maps = maps.reshape(*mask.shape[1:], -1).transpose(2, 0, 1)
     drawn = mask & (bench.rng("hidden").random(mask.shape) < 0.1)
     outer = drawn.copy()
     outer[:, 105:125, 80:100] = False  # the fully sampled centre
-    for case, hidden in (("anywhere", drawn), ("outside the centre", outer)):
-        case, shown = f"measured brain, a tenth hidden {case}", mask & ~hidden
-
-        def miss(image: np.ndarray, coils: np.ndarray, hidden: np.ndarray = hidden) -> float:
-            held = mn.FourierSketch(kspace, hidden, coils)
-            return relative_error(held.forward(image.reshape(-1, 1)), held.values)
-
+    for place, hidden in (("anywhere", drawn), ("outside the centre", outer)):
+        case, shown = f"measured brain, a tenth hidden {place}", mask & ~hidden
         started = time.process_time()
         data = mn.FourierSketch(kspace, shown)
-        ours = miss(mn.recover(data, seed=bench.seed).matrix(), data.coils)
-        bench.record("MRI", case, "recover", time.process_time() - started).note(error=ours)
-        errors = []
-        for weight in (0.001, 0.003, 0.01):
+        image, seconds = mn.recover(data, seed=bench.seed).matrix(), time.process_time() - started
+        ours = hidden_error(image, data.coils, kspace, hidden)
+        bench.record("MRI", case, "recover", seconds).note(error=ours)
+        choices = {"our maps": data.coils, "NLINV's maps": bart.nlinv_maps(kspace[0] * shown)}
+        espirit = "ESPIRiT's maps" + " made with the hidden samples" * (hidden is drawn)
+        choices[espirit], errors = (
+            bart.espirit_maps(kspace[0] * (mask if hidden is drawn else shown)),
+            {},
+        )
+        for (name, maps), weight in product(choices.items(), (0.001, 0.003, 0.01)):
             image, seconds = bart.pics(f"-R W:3:0:{weight} -i 100", kspace * shown, maps)
-            # BART centres an axis of 230 with the opposite sign, so its shown samples set the sign.
-            seen = mn.FourierSketch(kspace, shown, maps)
-            image *= np.sign(np.vdot(seen.forward(image.reshape(-1, 1)), seen.values).real)
-            errors.append(miss(image, maps))
-            bench.record("MRI", case, f"BART, wavelets {weight}", seconds).note(error=errors[-1])
-        bench.target("error over BART's", ours / min(errors), at_most=1, case=case)
+            error = hidden_error(image, maps, kspace, hidden)
+            errors[name] = min(error, errors.get(name, np.inf))
+            bench.record("MRI", case, f"BART, {weight}, {name}", seconds).note(error=error)
+        if hidden is drawn:
+            del errors[espirit]
+        bench.target("error over BART's", ours / min(errors.values()), at_most=1, case=case)
+
+
+def hidden_error(image, maps, kspace, hidden) -> float:
+    """BART centres an axis of 230 with the opposite sign, so the better sign is taken."""
+    held = mn.FourierSketch(kspace, hidden, maps)
+    predicted = held.forward(image.reshape(-1, 1))
+    return min(relative_error(sign * predicted, held.values) for sign in (1, -1))

@@ -24,7 +24,7 @@ BLOCK_COLUMNS = 32
 TILE_BLOCKS = 64  # are worked on at once, and share their axes in the second form
 OWN, AXIS, FREQUENCY = 0.35, 0.05, 0.5  # the weights in v
 STANDS_OUT = 16.0  # c^2 / s^2 from which a coefficient says no more about its frequency
-PHASE_WIDTH = 2.0  # pixels
+PHASE_WIDTH = 4.0  # pixels
 
 
 def shrink(
@@ -103,6 +103,7 @@ def _shrink_blocks(blocks: Array, basis: Array, own_axes: bool) -> Array:
     coefficients = ((axes.mT @ flat).reshape(-1, len(basis)) @ basis.T).reshape(blocks.shape)
     variances = np.square(coefficients)
     along = np.full((len(basis), 1), AXIS / len(basis), np.float32)
+    along[0] = 0  # a block's level says nothing of its detail
     across = np.full(blocks.shape[1], FREQUENCY / blocks.shape[1], np.float32)
     of_axis = (variances.reshape(-1, len(basis)) @ along).reshape(*blocks.shape[:3], 1)
     of_frequency = across @ np.minimum(variances, STANDS_OUT).reshape(flat.shape)
