@@ -85,7 +85,7 @@ def bart_runs(case: Case) -> list[dict]:
 
 
 def measured_brain(bench: Bench) -> None:
-    """BART gets the best of three kinds of map. ESPIRiT's cannot be made if the centre has holes."""
+    """BART gets the best of three kinds of map. ESPIRiT needs a centre with no holes."""
     kspace = load("brain-8-coils", "kspace")[None]
     mask = kspace.any(axis=1)
     drawn = mask & (bench.rng("hidden").random(mask.shape) < 0.1)
