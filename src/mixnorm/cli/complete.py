@@ -56,7 +56,7 @@ def run(options: Namespace, console: Console) -> dict[str, Any]:
         if _is_tabular(observed, options)
         else None
     )
-    has_holes = observed.holes or (tabular and tabular.has_open_labels)
+    has_holes = observed.holes or (tabular and tabular.holes_in_text)
     if options.predict and not has_holes and _may_be_triples(observed, options):
         raise ValueError(f"{options.input} {_NO_HOLES}, and otherwise --layout wide.")
     pairs = read_pairs(options.predict, observed, reading) if options.predict else None
@@ -67,6 +67,8 @@ def run(options: Namespace, console: Console) -> dict[str, Any]:
         if pairs:
             require_text_stays_text(options.predict, pairs.ids, path)
     summary = _described(observed)
+    if tabular and tabular.holes_in_text:
+        summary.reading = [*summary.reading, f"holes among the labels: {tabular.holes_in_text:,}"]
     if not has_holes and _may_be_triples(observed, options):
         summary.caveats.append(f"the file {_NO_HOLES}")
     console.say(f"Read {options.input}: {summary.reading[0]}", *summary.reading[1:])

@@ -67,8 +67,8 @@ class Tabular:
         self.frame = self.frame[list(self._names.values())]
 
     @property
-    def has_open_labels(self) -> bool:
-        return any(cells.null_count for cells in self._texts.values())
+    def holes_in_text(self) -> int:
+        return sum(cells.null_count for cells in self._texts.values())
 
     def numbers(self, frame: pd.DataFrame) -> Array:
         """The modelled columns of a frame like ours."""

@@ -90,12 +90,13 @@ class Unfolding:
 
     def described(self) -> str:
         names = self.about.get("axes") or range(len(self.shape))
+        lengths = [length for length in self.shape if length > 1]
         rows, columns = (
             " x ".join(f"{self.shape[k]} (axis {names[k]})" for k in axes if self.shape[k] > 1)
             for axes in (self.row_axes, self.column_axes)
         )
         return (
-            f"a {spelled(self.shape)} array, unfolded: each column is {rows or 1}, and there are "
+            f"a {spelled(lengths)} array, unfolded: each column is {rows or 1}, and there are "
             f"{columns or 1} columns"
         )
 

@@ -109,7 +109,9 @@ def _share(value: float) -> str:
 
 
 def _number(value: float) -> str:
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e7 else f"{value:.3g}"
+    if 1000 <= abs(value) < 1e7:
+        return f"{value:,.0f}" if abs(value) >= 1e4 else f"{value:.0f}"  # which may be a year
+    return f"{value:.3g}"
 
 
 def _histograms(column: Column) -> str:

@@ -36,7 +36,7 @@ def frames(found: Recovery, row_grid: Grid, column_grid: Grid) -> str:
         cells = {"rows down, columns across": (_thinned(height)[:, np.newaxis], _thinned(width))}
     estimates = {name: found.predict(*place) for name, place in cells.items()}
     title = "Estimate"
-    if np.iscomplexobj(next(iter(estimates.values()))):
+    if is_complex := np.iscomplexobj(next(iter(estimates.values()))):
         title, estimates = "Modulus of the estimate", {k: abs(v) for k, v in estimates.items()}
     errors = {name: found.stderr(*place) for name, place in cells.items()}
     is_volume = len(row_grid or column_grid or ()) > 2
@@ -44,7 +44,7 @@ def frames(found: Recovery, row_grid: Grid, column_grid: Grid) -> str:
         '<p class="hint">In the data\'s units; rows and columns count from 0. '
         f"{'A volume is shown by its middle slice. ' * is_volume}"
         "Detail that is no larger than the standard error beneath it may not be real.</p>"
-        f"{picture_row(title, estimates)}{picture_row('Standard error', errors, from_zero=True)}"
+        f"{picture_row(title, estimates, is_complex)}{picture_row('Standard error', errors, from_zero=True)}"
     )
 
 

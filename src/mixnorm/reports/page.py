@@ -64,10 +64,9 @@ def write_report(path: Path, summary: Summary) -> None:
     parts = [
         f"{_HEAD}<title>{title}</title></head><body><h1>{title}</h1>",
         f'<p class="verdict{"" if trusted else " doubtful"}">{escape(summary.verdict())}</p>',
-        *(f"<p>{escape(note)}</p>" for note in summary.notes),
         _facts(summary),
-        "<h2>What could not be inferred</h2>",
-        _bullets(summary.not_inferred()) or "<p>Every row and column has data.</p>",
+        "<h2>Warnings and notes</h2>",
+        _bullets([*summary.not_inferred(), *summary.notes]) or "<p>There are none.</p>",
         *(
             f"<details><summary>Names of {len(labels):,} {side}s with no data</summary>"
             f"{escape(', '.join(map(str, labels)))}</details>"
