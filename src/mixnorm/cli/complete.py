@@ -33,6 +33,7 @@ from mixnorm.reports.summary import NAMED_AT_MOST, Summary
 from mixnorm.tables.completion import complete
 from mixnorm.tables.notes import Note
 
+_MOST_VARIABLES = 1000  # beyond, handling the columns one by one takes longer than the fit
 _NO_HOLES = "has no holes. If each line holds one cell of a matrix, say --layout long"
 
 
@@ -97,10 +98,11 @@ def _is_tabular(observed: Observed, options: Namespace) -> bool:
         raise ValueError(f"{observed.path} holds complex numbers, and --draws is for real ones")
     if options.draws:
         limits.require_within(observed.path, observed.holes, limits.CELLS, "holes to draw")
-    if options.row_grid or options.column_grid or is_complex:
-        return bool(options.draws)
+    if options.draws or options.time or options.group or options.categories:
+        return observed.layout == "wide" or bool(options.draws)
     is_matrix = observed.unfolding is None or observed.unfolding.is_plain
-    return bool(options.draws) or (is_matrix and not observed.sparse)
+    is_special = observed.sparse or is_complex or options.row_grid or options.column_grid
+    return is_matrix and not is_special and observed.shape[1] <= _MOST_VARIABLES
 
 
 def _complete_table(

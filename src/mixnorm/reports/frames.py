@@ -44,7 +44,8 @@ def frames(found: Recovery, row_grid: Grid, column_grid: Grid) -> str:
         '<p class="hint">In the data\'s units; rows and columns count from 0. '
         f"{'A volume is shown by its middle slice. ' * is_volume}"
         "Detail that is no larger than the standard error beneath it may not be real.</p>"
-        f"{picture_row(title, estimates, is_complex)}{picture_row('Standard error', errors, from_zero=True)}"
+        + picture_row(title, estimates, from_zero=is_complex)
+        + picture_row("Standard error", errors, from_zero=True)
     )
 
 
