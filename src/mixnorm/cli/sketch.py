@@ -8,8 +8,11 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from mixnorm.cli.console import Console
 from mixnorm.cli.values import read_options
+from mixnorm.core.arrays import double
 from mixnorm.io.destinations import check_destinations, require_npz
 from mixnorm.io.formats import input_format
 from mixnorm.io.matrices import is_sparse, open_matrix
@@ -18,6 +21,8 @@ from mixnorm.io.options import ReadOptions
 from mixnorm.io.stored import Stored
 from mixnorm.io.unfolding import Unfolding, spelled
 from mixnorm.measurements import ColumnSketch, sketch
+
+_SAMPLED_CELLS = 200_000
 
 
 class _ColumnRange:
@@ -42,7 +47,12 @@ def run(options: Namespace, console: Console) -> dict[str, Any]:
     path, reading = options.input, read_options(options, columns=())
     check_sketch_destination(options.output, [path])
     opener = _open_table if input_format(path).is_table else _open_array
-    array, unfolding, notes, warnings = opener(path, reading)
+    try:
+        array, unfolding, notes, warnings = opener(path, reading)
+    except ValueError as error:  # a sketch has no holes, and so no --missing
+        raise ValueError(
+            str(error).replace("say --missing", "fill it with mixnorm complete --missing")
+        ) from None
     width, (start, stop) = unfolding.matrix_shape[1], options.columns
     if not start < (stop := stop or width) <= width:
         raise ValueError(f"--columns: {path} has only columns 0:{width}")
@@ -91,7 +101,20 @@ def _open_array(path: Path, reading: ReadOptions) -> Opened:
     if is_sparse(matrix := array[(slice(0),) * len(array.shape)]):
         matrix = matrix.tocsc()
         array = Stored(path, array.shape, lambda index: matrix[index].toarray())
+    else:
+        _refuse_codes(array, unfolding, reading)
     return array, unfolding, [] if unfolding.is_plain else [unfolding.described()], []
+
+
+def _refuse_codes(array: Stored, unfolding: Unfolding, reading: ReadOptions) -> None:
+    """Judged by the first and the middle columns, since the array may not fit in memory."""
+    from mixnorm.io.codes import remove_codes
+
+    height, width = unfolding.matrix_shape
+    count = max(1, _SAMPLED_CELLS // height)
+    runs = [(0, width)] if width <= 2 * count else [(0, count), (width // 2, width // 2 + count)]
+    sample = np.hstack([unfolding.columns(array, *run) for run in runs])
+    remove_codes(array.path, sample.astype(double(sample.dtype)).reshape(1, -1), [""], reading)
 
 
 def _open_table(path: Path, reading: ReadOptions) -> Opened:

@@ -107,8 +107,9 @@ def _advice(found: dict[float, list[int]], values: Array, names: Sequence[object
         amid = ((values == code).any(axis=1) & (low < code) & (code < high)).any()
         marks += [f"{names[j]}={_spelled(code)}" for j in columns] if amid else [_spelled(code)]
     code, columns = next(iter(found.items()))
+    where = f" of column {names[columns[0]]!r}" * bool(names[columns[0]])
     return (
-        f"{_spelled(code)} lies far from the other values of column {names[columns[0]]!r} "
+        f"{_spelled(code)} lies far from the other values{where} "
         f"({low[columns[0]]:g} to {high[columns[0]]:g}), as a code for a hole would. If it is one, "
         f"say --missing={','.join(marks[:_SHOWN])}; if it is a true value, "
         f"--not-missing={','.join(map(_spelled, list(found)[:_SHOWN]))}."

@@ -61,7 +61,7 @@ def _read_matrix(path: Path, options: ReadOptions) -> Observed:
     if sparse := is_sparse(matrix := array[(slice(0),) * len(array.shape)]):
         matrix = matrix.tocoo()
         listed = matrix.data.astype(double(matrix.dtype))[np.newaxis]
-        remove_codes(path, listed, ["values"], options)
+        remove_codes(path, listed, [""], options)
         rows, cols, values, repeated = merged_cells(matrix.row, matrix.col, listed[0], shape[1])
         notes.append("sparse: a stored entry is observed, even a zero, and any other is a hole")
         if repeated.size:
@@ -75,7 +75,7 @@ def _read_matrix(path: Path, options: ReadOptions) -> Observed:
             body = pa.table({str(j): column for j, column in enumerate(dense.T[:3])})
             return _read_table(Table(path, body, [""] * body.num_columns, Numerals()), options)
         by_column = dense.T if unfolding.is_plain else dense.reshape(1, -1)
-        names = range(1, shape[1] + 1) if unfolding.is_plain else ["values"]
+        names = range(1, shape[1] + 1) if unfolding.is_plain else [""]
         remove_codes(path, by_column, names, options)
         rows, cols, values = observed_cells(by_column.T.reshape(shape))
         is_float = matrix.dtype.kind in "fc"
