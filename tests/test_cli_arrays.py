@@ -11,6 +11,7 @@ import nibabel
 import numpy as np
 import pytest
 import scipy.io
+import zarr
 
 import mixnorm as mn
 from mixnorm.cli import main
@@ -84,6 +85,20 @@ def test_kspace_gives_images_and_a_report_that_shows_them(run):
     shown = matplotlib.image.imread(io.BytesIO(base64.b64decode(pictures[0][1])))
     np.testing.assert_array_equal(shown[..., 1] > 0.3, spot)
     assert "misfit against column" in page
+
+
+def test_an_array_with_a_code_is_not_sketched(cube, run):
+    cube[2, :3] = -9999
+    np.save("cube.npy", cube)
+    assert "--missing=-9999" in run("sketch cube.npy -o s.npz", code=1)["error"]
+    run("sketch cube.npy -o s.npz --not-missing=-9999")
+
+
+def test_a_zarr_chunk_cut_short_gives_one_line_of_json(cube, run):
+    zarr.save_array("m.zarr", cube[0])
+    (chunk := Path("m.zarr/c/0/0")).write_bytes(chunk.read_bytes()[:-5])
+    for command in ("complete", "sketch"):
+        assert "m.zarr is damaged" in run(f"{command} m.zarr -o out.npz", code=1)["error"]
 
 
 def test_a_rising_first_column_is_not_left_out_of_a_sketch_unasked(run):

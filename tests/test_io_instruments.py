@@ -138,6 +138,16 @@ def test_complex_measurements_are_read_under_other_names_or_from_two_files(tmp_p
         read_measurements(tmp_path / "run.h5", None, {"A": "design/Phi", "y": "c"})
 
 
+def test_arrays_are_taken_by_their_exact_name_and_never_from_two_runs(tmp_path):
+    A, y = np.ones((7, 2, 6)), np.ones((7, 2))
+    np.savez("run.npz", Y=2 * y, A=A, y=y)
+    assert (read_measurements(tmp_path / "run.npz")[0].values == 1).all()
+    with h5py.File("runs.h5", "w") as file:
+        file["A"], file["first/y"], file["second/y"] = A, y, 2 * y
+    with pytest.raises(ValueError, match="Choose one with --y"):
+        read_measurements(tmp_path / "runs.h5")
+
+
 def test_kspace_takes_its_mask_from_its_zeros_or_from_one_for_all_frames(tmp_path):
     images = np.random.default_rng(0).normal(size=(3, 4, 6))
     lines = np.array([1, 0, 1, 1, 0, 1])

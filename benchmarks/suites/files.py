@@ -122,7 +122,7 @@ def write_anew(path, shape, columns):
 def matrices(bench, folder):
     rng = bench.rng("matrices")
     holes = with_holes(rng, low_rank(rng, BARE))
-    for kind in ("npy", "npz", "mat", "mtx", "zarr"):
+    for kind in ("npy", "npz", "mat", "mtx", "zarr", "h5", "nc", "nii"):
         path, case = folder / f"matrix.{kind}", f"{kind}, {named(BARE)}"
         write = partial(write_anew, path, BARE, lambda start, stop: holes[:, start:stop])
         bench.measure("write", case, "mixnorm", write, repeats=2)

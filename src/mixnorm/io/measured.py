@@ -38,10 +38,14 @@ def read_measurements(
         unfolding = Unfolding(**stored) if stored else None
         return data, unfolding if unfolding and unfolding.matrix_shape == data.shape else None
     found = {role: _load(*locate(path, source), f"--{role}") for role, source in sources.items()}
-    for name in arrays:
-        role = {role.lower(): role for role in ROLES}.get(name.rpartition("/")[2].lower())
-        if role and role not in found and name not in sources.values():
-            found[role] = _load(path, name, "")
+    for role in (role for role in ROLES if role not in sources):
+        leaves = {name: name.rpartition("/")[2] for name in arrays if name not in sources.values()}
+        named = [name for name, leaf in leaves.items() if leaf == role]
+        named = named or [name for name, leaf in leaves.items() if leaf.lower() == role.lower()]
+        if len(named) > 1:
+            raise ValueError(f"{path} holds {listing(named)}. Choose one with --{role}.")
+        if named:
+            found[role] = _load(path, named[0], "")
     if list(arrays) == [""] and (kind is Format.CFL or sources):  # it is whatever is still lacking
         role = "y" if "A" in found else "A" if "y" in found else "kspace"
         found.setdefault(role, _load(path, "", ""))
