@@ -138,6 +138,16 @@ PUBLISHED = {
         "user_id:token\titem_id:token\trating:float\ttimestamp:float\n"
         + triples("{i}\t{year}\t{value}\t88{year}123"),
     ),
+    "prices by field and ticker": (
+        "Price,Close,Close,Open,Open\nTicker,A,B,A,B\nDate,,,,\n" + lines("2024-01-{i:02},"),
+    ),
+    "national accounts": (
+        "Title,GDP a,GDP b,GDP c,GDP d\nCode,AB,YB,IH,KG\nPrefix,£,£,,\nUnit,m,m,%,%\n"
+        f"Released{',01-01-2024' * 4}\nNext{',1 May 2024' * 4}\nNotes,,,,\n" + lines("19{i:02},"),
+    ),
+    "comments and no header": (
+        "# date and then the mean, its trend, and two more\n" + lines("202401{i:02} ", "NaN", " "),
+    ),
     "two tables": (
         "Monthly\nmonth,a,b,c,d\n" + lines("m{i},") + "\nAnnual\nyear,a,b\n2001,1,2\n2002,3,4\n",
         "skip_lines",

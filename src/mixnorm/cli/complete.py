@@ -68,6 +68,12 @@ def run(options: Namespace, console: Console) -> dict[str, Any]:
         if pairs:
             require_text_stays_text(options.predict, pairs.ids, path)
     summary = _described(observed)
+    sheet = observed.table.sheet if observed.table and observed.layout == "wide" else None
+    if sheet and sheet.formulas and has_holes and not pairs:
+        summary.caveats.append(
+            "formulas keep the results that they had with the holes, until a spreadsheet "
+            "calculates them again (in LibreOffice: Ctrl+Shift+F9)"
+        )
     if tabular and tabular.holes_in_text:
         summary.reading = [*summary.reading, f"holes among the labels: {tabular.holes_in_text:,}"]
     if not has_holes and _may_be_triples(observed, options):

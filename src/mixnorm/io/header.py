@@ -53,13 +53,14 @@ def find_top(sheet: Sheet, rows: Indices, numerals: Numerals, has_header: bool |
     above = int(surely_data.argmax()) if surely_data.any() else rows.size
     naming = (words > numbers) & ((2 * filled > used.sum()) | (2 * words > numeric.sum()))
     naming &= ~(title & (filled < used.sum() - 1)) & ~(title & (filled == 1) & (used.sum() > 1))
+    misfit = np.array([len(sheet.uneven.get(row, ())) - sheet.cells.num_columns for row in rows])
+    naming &= ~(comment & uneven & (np.abs(misfit) > 1))  # a sentence, and no list of names
     if not numeric.any() and has_header is None:
         has_header = True
     if has_header is not False and naming[:above].any():
         # Group names and units repeat themselves; column names do not.
         distinct = np.array([len({*map(str.strip, cells)} - {""}) for cells in text[:above]])
-        misfit = [len(sheet.uneven.get(row, ())) - sheet.cells.num_columns for row in rows[:above]]
-        merit = distinct - 0.5 * comment[:above] - 0.25 * np.square(misfit) * uneven[:above]
+        merit = distinct - 0.5 * comment[:above] - 0.25 * (misfit**2 * uneven)[:above]
         header = int(np.argmax(np.where(naming[:above], merit, -np.inf)))
     else:
         # Above a header of numbers may stand group names, which have none.
@@ -71,7 +72,7 @@ def find_top(sheet: Sheet, rows: Indices, numerals: Numerals, has_header: bool |
             return Top(None, int(rows[first_row]))
 
     first = header + 1
-    while first < min(rows.size, header + 5) and (
+    while first < min(rows.size, header + 12) and (
         _is_subheading(kinds[first], text[first:], numeric)
         or (_repeats_years(values[first:, numeric]) and _is_unlabelled(text[first, ~numeric]))
     ):
@@ -82,6 +83,10 @@ def find_top(sheet: Sheet, rows: Indices, numerals: Numerals, has_header: bool |
 def _is_subheading(kinds: Kinds, rows: Array, numeric: Array) -> bool:
     """Whether the first of these rows gives units or further names, and is not data with a typo."""
     text, below_numbers = rows[0], kinds[numeric]
+    # Above dates or serial numbers, a word is no label of the row's own.
+    is_dated = all(cell.strip()[:1].isdigit() for cell in rows[-3:, 0])
+    if is_dated and re.fullmatch(r"\D+", text[0]) and kinds[0] == Kind.WORD:
+        return not (kinds >= Kind.NUMBER).any()
     written = np.count_nonzero((below_numbers == Kind.WORD) | (below_numbers == Kind.MARK))
     if not written or (below_numbers >= Kind.NUMBER).any():
         return False
@@ -91,11 +96,7 @@ def _is_subheading(kinds: Kinds, rows: Array, numeric: Array) -> bool:
         return True
     if all(re.fullmatch(r"\s*([(\[].*[)\]])?\s*", cell) for cell in text[numeric]):
         return True
-    # Above dates or serial numbers, a word is no label of the row's own.
-    dated = [all(cell[:1].isdigit() for cell in cells) for cells in rows[-3:].T]
-    labels = [cell for cell, skip in zip(text, numeric | dated, strict=True) if not skip]
-    labels += [cell for cell in text[~numeric] if cell[:1].isdigit()]
-    return _is_unlabelled(labels) and bool(written > 1 or not numeric.all())
+    return _is_unlabelled(text[~numeric]) and bool(written > 1 or not numeric.all())
 
 
 def _repeats_years(values: Array) -> bool:

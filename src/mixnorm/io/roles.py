@@ -73,6 +73,6 @@ def reason_not_to_model(table: Table, column: int, values: Array) -> str | None:
         is_named = name and ROW_NAMES.fullmatch(name_key(name))
         if is_named or (values.size >= 10 and (np.diff(values) > 0).all()):
             return "id"
-    if name and is_timestamp(name, values):
+    if is_timestamp(name, values):
         return "time"
     return "total" if SUMMARY_NAMES.fullmatch(name_key(name)) else None

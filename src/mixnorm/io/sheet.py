@@ -34,6 +34,7 @@ class Sheet:
     dialect: Dialect | None = None  # of a text file
     quoted: bool = False  # whether a cell may hold a separator or a line break
     worksheet: Any = None  # of a workbook
+    formulas: int = 0
     part: str = ""  # the worksheet's name in the workbook's archive
     notes: tuple[str, ...] = ()
 

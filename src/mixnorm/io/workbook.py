@@ -58,6 +58,7 @@ def read_worksheet(path: Path, title: str | None) -> Sheet:
         # Only where every number with a fraction is stored as text can the mark be a comma.
         decimal="." if any(type(value) is float for value in values.values()) else None,
         worksheet=worksheet,
+        formulas=formulas,
         part=names[worksheet.title],
         notes=tuple(notes),
     )
