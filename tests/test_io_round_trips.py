@@ -3,6 +3,7 @@
 import io
 import re
 import zipfile
+from decimal import Decimal
 
 import numpy as np
 import openpyxl
@@ -82,6 +83,14 @@ def test_consecutive_labels_that_parquet_holds_as_a_range_are_labels(tmp_path):
     assert read_observed(tmp_path / "in.parquet").labels(0).to_pylist() == ["2", "3", "4"]
     back = pd.read_parquet(filled(tmp_path / "in.parquet", tmp_path / "out.parquet"))
     pd.testing.assert_frame_equal(back, frame.fillna(FILL))
+
+
+def test_numerals_stored_as_text_decimals_or_categories_keep_their_type(tmp_path):
+    frame = pd.DataFrame({"a": ["1e3", None, "2.50"], "b": [Decimal("1.10"), None, Decimal(30)]})
+    frame["c"] = pd.Categorical(["1", "2", None])
+    frame.to_parquet(tmp_path / "in.parquet")
+    back = pd.read_parquet(filled(tmp_path / "in.parquet", tmp_path / "out.parquet", layout="wide"))
+    pd.testing.assert_frame_equal(back, frame.fillna({"a": "7.25", "b": Decimal("7.25")}))
 
 
 def test_a_folder_is_read_in_order_with_the_columns_and_types_of_all_parts(tmp_path):

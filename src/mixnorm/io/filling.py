@@ -137,8 +137,9 @@ def _frame(
         cells, kind = pa.array(values, mask=np.isnan(values)), types[column]
         if pa.types.is_floating(kind):
             cells = cells.cast(kind, safe=False)
-        elif pa.types.is_integer(kind) and is_whole(values):
-            with suppress(pa.ArrowInvalid):  # a fill past the type's range
+        elif typed and (is_whole(values) or not pa.types.is_integer(kind)):
+            # Integers, decimals and numerals stored as text keep their type if the fills allow.
+            with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
                 fills = pc.if_else(changed[:, k], cells, None).cast(kind)
                 cells = pc.if_else(changed[:, k], fills, table.body.column(column))
         replaced[column] = cells

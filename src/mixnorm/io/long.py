@@ -131,8 +131,8 @@ def _refuse_further_key(
             keys = ",".join(str(table.label(k)) for k in (*columns[:-2], j, *columns[-2:]))
             raise ValueError(
                 f"{table.path}: column {table.label(j)!r} is a further key: it tells apart lines "
-                f"with the same ids. Say --layout long --columns {keys} to keep them apart, or "
-                f"--exclude {table.label(j)} to average them."
+                f"with the same ids. Say --layout long --columns {keys} to keep them apart, "
+                f"--exclude {table.label(j)} to average them, or --layout wide."
             )
 
 

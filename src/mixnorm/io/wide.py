@@ -87,6 +87,8 @@ def _sort_columns(
     excluded = set(table.find_columns("--exclude", options.exclude))
     included = set(table.find_columns("--include", options.include))
     categories = set(table.find_columns("--categories", options.categories))
+    declared = {j for j, kind in enumerate(table.body.schema.types) if pa.types.is_dictionary(kind)}
+    categories |= (declared & chosen if chosen else declared) - excluded - included
     numeric, highest = mostly_numeric(kinds), kinds.max(axis=1)
     with_data = np.flatnonzero(highest > Kind.MISSING)
     modelled: list[int] = []
