@@ -90,6 +90,7 @@ def test_an_error_at_the_rate_holds_and_the_controls_fail(trials):
     ("where", "change", "verdict", "why"),
     [
         ("n > 0", "error = zero", FAILS, "outgrows"),
+        ("n > 0", "error = zero\nrank = 4", INCONCLUSIVE, "per unknown"),
         ("n > 0", "error = 1000 * error", FAILS, "times the rate"),
         ("n > 0", "error = 40 * error", INCONCLUSIVE, "times the rate"),
         ("n > 0", "error = 3 * error", INCONCLUSIVE, "zero estimate"),

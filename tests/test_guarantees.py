@@ -23,7 +23,7 @@ from mixnorm.studies.seeds import Seeds
 from mixnorm.theory import MODELS
 
 CASES = {case.name: case for case in special_cases()}
-POINTS = {"side": 24, "rank": 1, "noise": 0.5, "fractions": [0.1, 0.5], "sides": [16, 20]}
+POINTS = {"side": 48, "rank": 1, "noise": 0.5, "fractions": [0.2, 0.5], "sides": [16, 20]}
 POINTS |= {"per_column": 8, "noises": [0.25, 0.5], "ranks": []}
 
 

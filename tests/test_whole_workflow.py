@@ -58,6 +58,12 @@ def test_the_zero_estimate_and_least_squares_control_every_rate(claims):
     assert rates["control"].str.startswith("the zero estimate; least squares").all()
 
 
+def test_sizes_too_small_to_tell_refute_no_rate(claims):
+    assert set(claims.loc[claims["figure"].str.contains("rate", na=False), "as_printed"]) == {
+        "inconclusive"
+    }
+
+
 def test_just_the_refuted_claims_have_corrections_and_none_of_those_fails(claims):
     corrected = claims.dropna(subset="as_corrected").droplevel("paper")
     assert set(corrected.index) == {

@@ -1,6 +1,6 @@
 # The mixed norm against its rivals. `phase` is noiseless; `models` is section 1.3 of the paper.
 quick:
-  phase: { side: 20, ranks: [1, 2, 4], per_column: [3, 6, 10, 15], trials: 2 }
+  phase: { side: 20, ranks: [1, 2, 3], per_column: [4, 8, 12], trials: 2 }
   models:
     common:
       { shape: [24, 48], rank: 3, per_column: 12, snr_db: 30, radius_fractions: [1, 0.8], trials: 3 }
@@ -14,9 +14,9 @@ quick:
 full:
   phase:
     side: 30
-    ranks: [1, 2, 3, 4, 5, 6]
-    per_column: [3, 6, 9, 12, 15, 18, 21, 24]
-    trials: 4
+    ranks: [1, 2, 3, 4, 5]
+    per_column: [3, 6, 9, 12, 15, 18, 21]
+    trials: 3
   models:
     common:
       shape: [40, 100]
@@ -24,7 +24,7 @@ full:
       per_column: 14
       snr_db: 30
       radius_fractions: [1, 0.9, 0.7]
-      trials: 5
+      trials: 6
     sweeps:
       noise: { levels: [0.01, 0.03, 0.1, 0.3, 1] }
       measurements: { levels: [3, 4, 6, 9, 14] }

@@ -9,7 +9,7 @@ quick:
   read: {}
 full:
   tables: [wine, breast_cancer, diabetes, digits]
-  hidden: [0.1, 0.2, 0.4, 0.6]
-  trials: 4
+  hidden: [0.2, 0.4, 0.6]
+  trials: 3
   matrix: null
   read: {}

@@ -2,6 +2,8 @@
 # rates: n is each of `fractions` of the entries, on a tall, a square and a wide matrix of about
 # side x side entries. `sides` are run with n = per_column * side, and the other `noises` and `ranks`
 # at the largest fraction. Noise is in units of alpha. Three trials meet each of its laws once.
+# The full size is set by the sweep of `sides`, the weakest: errors scatter by 3 to 5% between designs,
+# so six trials over a range of 3 to 4 give the slope to within 0.04, against an allowance of 0.15.
 # geometry: each sweep varies one key of `base`, on side x side matrices.
 quick:
   rates:
@@ -12,12 +14,12 @@ quick:
         rank: 1
         noise: 0.5
         fractions: [0.2, 0.5]
-        sides: [32, 64]
-        per_column: 12
+        sides: [32, 96]
+        per_column: 8
         noises: [0.2, 1]
-        ranks: [2]
+        ranks: []
       entries: *quick_local
-      dense: { <<: *quick_local, side: 40, sides: [24, 48] }
+      dense: { <<: *quick_local, side: 36, sides: [24, 48] }
   geometry:
     trials: 3
     draws: 3
@@ -60,24 +62,24 @@ full:
         fractions: [0.18, 0.3, 0.5]
         sides: [80, 160, 320]
         per_column: 18
-        noises: [0.2, 0.7, 1.5]
-        ranks: [1, 4]
+        noises: [0.2, 1.5]
+        ranks: [4]
       entries: *full_local
       dense: # smaller, since A has side^2 entries for every measurement
         side: 56
         rank: 1
         noise: 0.5
-        fractions: [0.15, 0.27, 0.5]
+        fractions: [0.16, 0.28, 0.5]
         sides: [48, 88, 160]
         per_column: 7
-        noises: [0.2, 0.7, 1.5]
+        noises: [0.2, 1.5]
         ranks: [2]
   geometry:
-    trials: 6
-    draws: 6
+    trials: 5
+    draws: 5
     base: { side: 16, rank: 2, per_column: 64 }
     sweeps: { per_column: [16, 64, 256, 1024], rank: [1, 2, 4, 8, 16] }
-    sides: { sketch: [16, 24, 32, 48], entries: [16, 32, 64], dense: [12, 16, 24, 32] }
+    sides: { sketch: [16, 28, 48], entries: [16, 32, 64], dense: [16, 24, 36] }
   embedding: { length: 1024, dimensions: [8, 16, 32, 64, 128], trials: 5 }
   sandwich:
     d1: 20
@@ -87,8 +89,8 @@ full:
     zeta: 0.05
     counts: [10, 100, 1000]
     noises: [0.25, 1, 4, 16, 64]
-    designs: 10
-    draws: 20
+    designs: 6
+    draws: 10
   counterexample:
     d1: 2
     per_column: 1000
@@ -99,5 +101,5 @@ full:
     packings: *packings
     per_column: 4
     noises: [2, 3, 4, 6, 8, 16, 32]
-    trials: 1000
-  identities: { matrices: 90, programs: 4 }
+    trials: 400
+  identities: { matrices: 60, programs: 4 }

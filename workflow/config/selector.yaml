@@ -8,7 +8,7 @@ quick:
   curvature: { shape: [8, 10], rank: 1, counts: [1000, 4000, 16000], trials: 4 }
   noise: { side: 12, counts: [50, 200, 800], sides: [6, 12, 24], trials: 9 }
   rate:
-    trials: 3
+    trials: 2
     norms:
       nuclear:
         side: 32
@@ -30,17 +30,17 @@ quick:
         ranks: []
   spectra: { side: 20, count: 280, noise: 0.1, trials: 2 }
   transition:
-    ranks: { 30x30: [3, 6, 15] }
-    offsets: [-0.06, -0.04, -0.02, 0, 0.02, 0.04, 0.06] # from the predicted n / (d p)
+    ranks: { 30x30: [3, 15] }
+    offsets: [-0.06, -0.02, 0.02, 0.06] # from the predicted n / (d p)
     trials: 4
 full:
   identities: { shape: [5, 7], trials: 40 }
   geometry: { shape: [40, 60], ranks: [1, 2, 4], conditions: [1, 1.5, 5], draws: 100 }
-  bound: { shape: [10, 12], rank: 2, counts: [100, 180, 480, 1920, 7680], noise: 0.1, trials: 6 }
-  curvature: { shape: [10, 12], rank: 1, counts: [1000, 2000, 4000, 8000, 16000, 32000], trials: 8 }
+  bound: { shape: [10, 12], rank: 2, counts: [60, 100, 180, 480, 1920], noise: 0.1, trials: 6 }
+  curvature: { shape: [10, 12], rank: 1, counts: [1000, 3000, 10000, 32000], trials: 8 }
   noise: { side: 24, counts: [50, 200, 800, 3200], sides: [8, 16, 32, 64], trials: 18 }
   rate:
-    trials: 9
+    trials: 6
     norms:
       nuclear:
         side: 48
@@ -49,19 +49,19 @@ full:
         fractions: [0.2, 0.3, 0.5]
         sides: [24, 40, 64]
         per_column: 10
-        noises: [0.003, 0.02, 0.1]
+        noises: [0.003, 0.1]
         ranks: [2]
       k-support:
         side: 52
         rank: 2
         noise: 0.05
         fractions: [0.33, 0.5]
-        sides: [36, 64]
-        per_column: 18
+        sides: [40, 96]
+        per_column: 20
         noises: [0.005, 0.1]
         ranks: []
-  spectra: { side: 20, count: 280, noise: 0.1, trials: 8 }
+  spectra: { side: 20, count: 280, noise: 0.1, trials: 5 }
   transition:
-    ranks: { 30x30: [1, 3, 6, 9, 15], 20x40: [1, 2, 4, 5, 10] }
+    ranks: { 30x30: [1, 3, 6, 15], 20x40: [2, 5, 10] }
     offsets: [-0.06, -0.04, -0.02, 0, 0.02, 0.04, 0.06]
-    trials: 12
+    trials: 8

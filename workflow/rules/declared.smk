@@ -16,6 +16,7 @@ for declared_name, declared in DECLARED.items():
         params:
             call=declared.call,
         threads: declared.threads
+        priority: declared.minutes  # long jobs first, so that none is left to run alone
         resources:
             runtime=declared.minutes,
             mem_mb=declared.mem_mb,

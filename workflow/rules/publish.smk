@@ -33,7 +33,7 @@ if CLAIMS:
         settings={
             "results": str(RESULTS),
             "figures": {name: drawing["tables"] for name, drawing in DRAWINGS.items()},
-            "provenance": provenance(Path(workflow.basedir)),
+            "provenance": {"size": RUN["size"]} | provenance(Path(workflow.basedir)),
         },
         after=[CONFIG_COPY, *(figure_paths(name)[0] for name in DRAWINGS)],
         small=True,

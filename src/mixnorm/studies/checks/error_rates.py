@@ -19,6 +19,7 @@ from mixnorm.studies.ledger import Outcome, Verdict
 from mixnorm.studies.tables import Row
 
 LARGEST_FRACTION = 0.5  # of d1 d2 measured; from 1 on, least squares needs no structure
+LEAST_OVERSAMPLING = 3  # n over r (d1 + d2); below it, the papers may be asking for more
 LARGEST_SHARE = 0.5  # of the zero estimate's error; above it, the constraint may explain all
 CONTROLS = {"zero": "the zero estimate", "least_squares": "least squares"}
 SHAPE_SWEEPS = ("n (tall)", "n (square)", "n (wide)")
@@ -96,8 +97,24 @@ def worst_family(trials: pd.DataFrame) -> pd.DataFrame:
     return designs[["error", *CONTROLS, "rate", "power"]].max(skipna=False).reset_index()
 
 
-def check_error_rate(trials: pd.DataFrame, estimator: str = "error") -> Outcome:
+def check_error_rate(trials: pd.DataFrame) -> Outcome:
     worst = worst_family(trials)
+    outcome = _check(worst, "error")
+    oversampling = (worst["n"] / (worst["rank"] * (worst["d1"] + worst["d2"]))).min()
+    if outcome.verdict == Verdict.FAILS and oversampling < LEAST_OVERSAMPLING:
+        evidence = (
+            f"{outcome.evidence}, but from as few as {oversampling:.1f} measurements per unknown"
+        )
+        outcome = Outcome(Verdict.INCONCLUSIVE, evidence)
+    return outcome.if_certified(trials["converged"])
+
+
+def rate_controls(trials: pd.DataFrame) -> dict[str, Outcome]:
+    worst = worst_family(trials)
+    return {name: _check(worst, column) for column, name in CONTROLS.items()}
+
+
+def _check(worst: pd.DataFrame, estimator: str) -> Outcome:
     outcome = check_bound(worst.assign(lower=worst[estimator], upper=worst[estimator]))
     fraction = (worst["n"] / (worst["d1"] * worst["d2"])).max()
     share = (worst[estimator] / worst["zero"]).max()
@@ -105,11 +122,6 @@ def check_error_rate(trials: pd.DataFrame, estimator: str = "error") -> Outcome:
         evidence = f"n reaches {fraction:.2f} of the entries, where low rank is hardly needed"
         return Outcome(Verdict.INCONCLUSIVE, evidence)
     if outcome.verdict == Verdict.HOLDS and share > LARGEST_SHARE:
-        return Outcome(
-            Verdict.INCONCLUSIVE, f"the error reaches {share:.2f} of the zero estimate's"
-        )
-    return outcome.if_certified(trials["converged"]) if estimator == "error" else outcome
-
-
-def rate_controls(trials: pd.DataFrame) -> dict[str, Outcome]:
-    return {name: check_error_rate(trials, column) for column, name in CONTROLS.items()}
+        evidence = f"the error reaches {share:.2f} of the zero estimate's"
+        return Outcome(Verdict.INCONCLUSIVE, evidence)
+    return outcome

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtri
 from sklearn import datasets
 
 import mixnorm as mn
@@ -69,7 +68,8 @@ def _trials(
         train, test = data.split(share, seeds.integer("hide", hidden, trial))
         found = mn.recover(train, seed=seeds.integer("recover", trial))
         own = found.predict(test.rows, test.cols)
-        covered = np.abs(own - test.values) <= ndtri(0.95) * found.stderr(test.rows, test.cols)
+        low, high = found.interval(test.rows, test.cols, level=0.9)
+        covered = (low <= test.values) & (test.values <= high)
         about = {
             "coverage": covered.mean(),
             "holdout_error": found.holdout_error,

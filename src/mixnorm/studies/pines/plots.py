@@ -55,8 +55,8 @@ def draw_pines(scores: pd.DataFrame, pixels: pd.DataFrame, spectra: pd.DataFrame
     panels[0].legend(fontsize=9, borderaxespad=0)
 
     finding = (
-        f"A hyperspectral image recovered from a sketch {kept / bands:.0%} of its size, "
-        f"with {errors['recover']:.1%} error by mn.recover"
+        f"From a sketch {kept / bands:.0%} of its size, mn.recover rebuilds this image with "
+        f"{errors['recover']:.1%} error"
     )
     percentiles = ", ".join(map(str, spectra["percentile"].unique()))
     caption = (

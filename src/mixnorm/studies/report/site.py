@@ -49,7 +49,7 @@ def as_html(
         '<!doctype html><html lang="en"><meta charset="utf-8">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
         f"<title>mixnorm: the replication</title><style>{STYLE}</style>",
-        "<nav><b>mixnorm: the replication</b>",
+        f"<nav><b>mixnorm: the replication, at the {provenance['size']} size</b>",
         *(f'<a href="#{name.lower()}">{name}</a>' for name in SECTIONS),
         "</nav>",
         _from_markdown(claims),

@@ -16,14 +16,22 @@ from mixnorm.studies.tables import Row
 from mixnorm.theory.designs import DESIGNS
 from mixnorm.theory.widths import ball_width
 
+# Section 5's rate needs n well above the cone's squared width. For the k-support norm that grows
+# with the square of the condition number, and would soon pass the d p / 2 that n may reach here.
+CONDITIONS = {"nuclear": 10, "k-support": 1.25}
 
-def families(shape: tuple[int, int], rank: int, rng: np.random.Generator) -> dict[str, Array]:
+
+def families(
+    shape: tuple[int, int], rank: int, condition: float, rng: np.random.Generator
+) -> dict[str, Array]:
     """On the axes, a measurement sees few entries of its design, and so their own law."""
     on_axes = np.zeros(shape)
     on_axes[range(rank), range(rank)] = 1 / sqrt(rank)
     return {
         "flat spectrum": unit_truth(list(shape), np.ones(rank), rng),
-        "falling by half": unit_truth(list(shape), np.linspace(2, 1, rank), rng),
+        f"condition up to {condition:g}": unit_truth(
+            list(shape), np.linspace(condition, 1, rank), rng
+        ),
         "on the axes": on_axes,
     }
 
@@ -40,7 +48,7 @@ def run_trials(*, seeds: Seeds, norm: str, norms: dict[str, Row], trials: int) -
         design, _ = observe(np.zeros(point.shape), point.count, 0, rng, **law)
         width = ball_width(chosen, point.shape, 10, seeds.integer(point, trial)).mean
         rate = point.noise * sqrt(point.rank * sum(point.shape) / point.count)
-        for family, truth in families(point.shape, point.rank, rng).items():
+        for family, truth in families(point.shape, point.rank, CONDITIONS[norm], rng).items():
             noise = point.noise * DESIGNS[law["noise_law"]](rng, (point.count,))
             data = design.with_values(design.forward(truth) + noise)
             fit = mn.dantzig(data, chosen, noise=point.noise, seed=int(rng.integers(2**32)))

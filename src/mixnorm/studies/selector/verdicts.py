@@ -205,7 +205,8 @@ def support_example(rate: pd.DataFrame, geometry: pd.DataFrame, identities: pd.D
     bounds = _comparisons(geometry[geometry["norm"] == "k-support"], "example_bound")
     return _judge_example(
         "Section 5.2",
-        "The same goes for the k-support norm with k = r, at a fixed condition number.",
+        "The same goes for the k-support norm with k = r, at a fixed condition number. "
+        "(The rate is checked up to 1.25.)",
         rate[rate["norm"] == "k-support"],
         pd.concat([bounds, identities[identities["claim"] == "Section 5.2"]], ignore_index=True),
         "support_rate",
