@@ -23,6 +23,10 @@ guarantees:
   counterexample: { widths: [1000, 1000000], simulated: 100, trials: 3 }
   testing: { packings: [{ d1: 6, d2: 16, rank: 3 }], noises: [2, 16], trials: 100 }
   identities: { matrices: 1 }
+instruments:
+  mri: { side: 16, frames: 6, lines: 6, coils: 1 }
+  video: { side: 16, frames: 12, share: 0.3 }
+  mixed: { tol: 0.3 }
 packing:
   cases: { tall: { d1: 8 }, square: { d1: 6, d2: 6 }, wide: { d2: 20 } }
 pines:

@@ -41,8 +41,7 @@ def anneal(problem: Problem, search: Search) -> Annealing:
         rng = np.random.default_rng([search.seed, len(run.path), 0])
         mean = run_round(problem, training, run.state, threshold, rng)[0]
         errors = (problem.values - apply(problem.data, mean))[problem.held]
-        # Absolute errors, so that no single sample at the centre of k-space decides.
-        score = float(np.abs(problem.per_pixel(errors)).mean())
+        score = float(np.nanmean(np.minimum(*problem.column_errors(errors))))
         if score < run.path[:, 1].min(initial=np.inf):
             run.errors = errors
         run.path = np.vstack([run.path, [threshold, score]])

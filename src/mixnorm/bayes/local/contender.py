@@ -7,6 +7,7 @@ import numpy as np
 from mixnorm.bayes.local.annealing import NAME, Annealing, anneal
 from mixnorm.bayes.local.error_bars import Reach, Residuals, variances
 from mixnorm.bayes.local.problem import Problem
+from mixnorm.bayes.local.shrinkage import BLOCK_COLUMNS
 from mixnorm.core.arrays import Array, double
 from mixnorm.measurements import ColumnSketch
 from mixnorm.posteriors.cellwise import Cellwise
@@ -45,7 +46,8 @@ class Local:
         """Whether factors that all columns share could predict better, and are worth fitting.
 
         At best, k factors leave the part of this estimate beyond rank k, and the noise, enlarged
-        by their k (d1 + d2 - k) degrees of freedom.
+        by their k (d1 + d2 - k) degrees of freedom. The noise is often put too low, so they must
+        promise a margin, the wider the fewer columns they pool beyond those of one block.
         """
         data, series = self.problem.data, self.run.mean
         ranks = np.arange(1, min(data.shape) + 1)
@@ -54,7 +56,8 @@ class Local:
             return False
         beyond = (np.cumsum(_squared_spectrum(series))[::-1][1:] / series.size).tolist()
         best = np.array([*beyond, 0.0])[spare > 0] + self.residuals.noise / spare[spare > 0]
-        return bool(best.min() < self.residuals.held_out)
+        margin = max(1 - BLOCK_COLUMNS / len(series), 0.5)
+        return bool(best.min() < margin * self.residuals.held_out)
 
     def finish(self) -> Outcome:
         problem, series = self.problem, self.run.mean

@@ -26,20 +26,27 @@ class Residuals(NamedTuple):
     held_out: float
     noise: float
     columns: Array  # of each column's residuals; NaN if it has no measurement
+    strays: Array  # the held-out error of columns that are predicted far worse than most, else 0
 
     @classmethod
     def of(cls, problem: Problem, series: Array, errors: Array) -> "Residuals":
         squares = problem.weights * squared_moduli(problem.values - apply(problem.data, series))
         sums, counts = squares.sum(axis=1) / problem.energy, np.count_nonzero(problem.weights, 1)
-        held_out = float(np.mean(squared_moduli(problem.per_pixel(errors))))
-        held_out *= problem.trial("", errors).calibration()
+        sizes, limit = problem.column_errors(errors)
+        usual = ~(sizes > limit)
+        ordinary = problem.per_pixel(errors)[usual[np.nonzero(problem.held)[0]]]
+        held_out = float(np.mean(squared_moduli(ordinary)))
         # With leverage h, a residual has variance noise (1 - h) and a prediction noise / (1 - h).
-        noise = min(float(np.sqrt(held_out * sums.sum() / counts.sum())), held_out)
-        return cls(held_out, noise, sums / np.where(counts, counts, np.nan))
+        noise = min(float(np.sqrt(held_out * sums[usual].sum() / counts[usual].sum())), held_out)
+        return cls(
+            held_out, noise, sums / np.where(counts, counts, np.nan), np.where(usual, 0, sizes**2)
+        )
 
     @property
     def misfit(self) -> Array:
-        return np.sqrt(self.columns / (np.nanmedian(self.columns) or 1.0))
+        """The prior can fit a column of nonsense, but it cannot predict one."""
+        own = self.columns / (np.nanmedian(self.columns) or 1.0)
+        return np.sqrt(own + self.strays / (self.held_out or 1.0))
 
 
 class Reach(NamedTuple):
@@ -90,5 +97,6 @@ def variances(
     scarcity = 1 - counts / np.median(counts[counts > 0])
     for column in np.flatnonzero(scarcity > 0):
         out[column] += scarcity[column] ** 2 * smooth(np.asarray(motion))
-    out[:, reach.pixels] += 1.0  # the unit is the size of the images
+    out += residuals.strays[:, None]
+    out[:, reach.pixels] += squared_moduli(mean_image).max() / 2  # they may be anything seen
     return out

@@ -13,6 +13,7 @@ from mixnorm.selection.folds import Fold
 from mixnorm.selection.trial import Trial
 
 ABOUT_AS_GOOD = 1.02
+STRAY = 5.0  # times the median column's error; one spoilt frame must not set the threshold of all
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +72,16 @@ class Problem:
     def per_pixel(self, errors: Array) -> Array:
         """Errors on the held-out measurements, as large as the pixels' errors that cause them."""
         return errors * np.sqrt(self.weights[self.held] / self.energy)
+
+    def column_errors(self, errors: Array) -> tuple[Array, float]:
+        """Each column's mean held-out |error| per pixel, and the limit beyond which it is a stray.
+
+        Absolute errors, so that no single sample at the centre of k-space decides.
+        """
+        counts = self.held.sum(axis=1)
+        sums = np.bincount(np.nonzero(self.held)[0], np.abs(self.per_pixel(errors)), len(counts))
+        means = sums / np.where(counts, counts, np.nan)
+        return means, STRAY * float(np.nanmedian(means))
 
     def trial(self, name: str, errors: Array) -> Trial[str]:
         weights = self.weights[self.held]
