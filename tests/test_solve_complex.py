@@ -28,6 +28,11 @@ def instance(kind, norm, alpha_share):
     return data, design, radius, alpha, optimum
 
 
+@pytest.fixture(autouse=True)
+def small_operators_stay_matrix_free(monkeypatch):
+    monkeypatch.setattr("mixnorm.operators.listed.CALL_COST", 0)
+
+
 def matrix_free(data):
     return mn.ColumnSketch([aslinearoperator(A) for A in data.A], list(data.y), list(data.mask))
 

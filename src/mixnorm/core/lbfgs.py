@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg.blas import daxpy, ddot
+from scipy.linalg.blas import daxpy, ddot, saxpy, sdot
 
 from mixnorm.core.arrays import Array
 
 MEMORY = 12
 _ROUNDING = 1e-12  # relative changes of the value below this are noise
 _TRIALS = 20
+_LONG = 100_000
 
 
 class Step(NamedTuple):
@@ -35,26 +36,33 @@ def descend(
     """Yield the start and then each iterate; end when no step lowers the value."""
     point, (value, gradient) = start, evaluate(start)
     pairs: deque[tuple[Array, Array, float]] = deque(maxlen=memory)
+    # Reading the pairs is most of a long vector's cost, and a direction needs few digits.
+    is_long = len(point) > _LONG
+    stored, dot, axpy = (np.float32, sdot, saxpy) if is_long else (np.float64, ddot, daxpy)
     scaled = precondition(gradient)
     while True:
         yield Step(point, value, gradient, ddot(gradient, scaled), scale)
-        direction, weights = -gradient, []
+        direction, weights = np.negative(gradient, dtype=stored), []
         for move, change, curvature in reversed(pairs):
-            weights.append(ddot(move, direction) / curvature)
-            direction = daxpy(change, direction, a=-weights[-1])
-        direction = scale * precondition(direction)
+            weights.append(dot(move, direction) / curvature)
+            direction = axpy(change, direction, a=-weights[-1])
+        direction = np.multiply(
+            precondition(direction.astype(float, copy=False)), scale, dtype=stored
+        )
         for (move, change, curvature), weight in zip(pairs, reversed(weights), strict=True):
-            direction = daxpy(move, direction, a=weight - ddot(change, direction) / curvature)
+            direction = axpy(move, direction, a=weight - dot(change, direction) / curvature)
 
-        found = _search_line(evaluate, point, value, gradient, direction)
+        found = _search_line(evaluate, point, value, gradient, direction.astype(float, copy=False))
         if found is None:
             return
         move, change = found[0] - point, found[2] - gradient
         point, value, gradient = found
         scaled, previous = precondition(gradient), scaled
-        curvature, stiffness = ddot(move, change), ddot(change, scaled - previous)
+        curvature, stiffness = ddot(move, change), ddot(change, scaled) - ddot(change, previous)
         if curvature > 0 and stiffness > 0:
-            pairs.append((move, change, curvature))
+            pairs.append(
+                (move.astype(stored, copy=False), change.astype(stored, copy=False), curvature)
+            )
             scale = curvature / stiffness
 
 
@@ -67,7 +75,7 @@ def _search_line(
         return None
     low, high, length, best = 0.0, np.inf, 1.0, None
     for _ in range(_TRIALS):
-        trial = point + length * direction
+        trial = point + (direction if length == 1 else length * direction)
         new_value, new_gradient = evaluate(trial)
         new_slope, rise = ddot(new_gradient, direction), new_value - value
         if rise <= 1e-4 * length * slope or (

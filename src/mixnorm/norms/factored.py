@@ -54,7 +54,12 @@ class FactoredNorm:
     def companion(self, matrix: Array) -> float:
         return float(self.group_sizes(matrix).max())
 
-    def companion_dual(self, matrix: Array) -> float:
+    def companion_dual(self, matrix: Any) -> float:
+        if hasattr(matrix, "toarray"):  # sparse: the copy's repeated entries are added up
+            squares = abs(matrix.tocsr(copy=True)) ** 2
+            if self.left_rows:
+                return float(squares.sqrt().sum())
+            return float(np.sqrt(squares.sum(axis=0 if self.right_rows else None)).sum())
         return float(self.group_sizes(matrix).sum())
 
     def column_companions(self, left: Array, right: Array) -> Array:

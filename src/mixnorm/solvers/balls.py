@@ -41,7 +41,7 @@ class Side:
     def place(self, factor: Array, slack: Any) -> Any:
         """Move to the sphere's point in this direction; return the length divided by."""
         length = (self.total(factor, factor) + slack * slack) ** 0.5
-        self.factor, self.slack = factor / length, slack / length
+        self.factor, self.slack = factor * (1 / length), slack / length
         return length
 
     def place_inside(self, factor: Array) -> None:
@@ -49,18 +49,29 @@ class Side:
 
     def read(self, point: Array) -> tuple[Any, Array]:
         """Take this side's coordinates off the front of `point`: (length, the rest)."""
-        middle = self.factor.nbytes // point.itemsize
-        stop = middle + self.balls
-        slack = point[middle:stop, None] if self.by_rows else point[middle]
-        factor = point[:middle].view(self.factor.dtype).reshape(self.factor.shape)
-        return self.place(factor, slack), point[stop:]
+        factor, slack, rest = self._split(point)
+        return self.place(factor, slack if self.by_rows else slack[0, 0]), rest
 
-    def gradient(self, pull: Array, floor: float, length: Any) -> list[Array]:
-        """The gradient in factor and slack, given minus half the gradient of the misfit."""
+    def _split(self, vector: Array) -> tuple[Array, Array, Array]:
+        """Views of this side's factor and slack, and of the rest."""
+        middle = self.factor.nbytes // vector.itemsize
+        stop = middle + self.balls
+        factor = vector[:middle].view(self.factor.dtype).reshape(self.factor.shape)
+        return factor, vector[middle:stop, None], vector[stop:]
+
+    def write_gradient(self, pull: Array, floor: float, length: Any, out: Array) -> Array:
+        """Put the gradient in factor and slack at the front of `out`, and return the rest.
+
+        `pull` is minus half the gradient of the misfit.
+        """
         tie = self.tie_share * floor
         radial = self.total(pull, self.factor) - tie * (1 - self.slack * self.slack)
-        along_factor = ((radial + tie) * self.factor - pull) * (2 / length)
-        return [as_reals(along_factor).ravel(), (2 * radial * self.slack / length).ravel()]
+        along_factor, along_slack, rest = self._split(out)
+        np.multiply(radial + tie, self.factor, out=along_factor)
+        along_factor -= pull
+        along_factor *= 2 / length
+        along_slack[:] = 2 * radial * self.slack / length
+        return rest
 
     def weigh(self, pull: Array, floor: float) -> tuple[float, float]:
         """Read the multipliers off the pull; return their sum, and that less the floor's part."""

@@ -12,6 +12,7 @@ import numpy as np
 from mixnorm.core.arrays import Array, squared_moduli
 from mixnorm.measurements import Entries
 from mixnorm.norms.factored import FactoredNorm, column_blocks
+from mixnorm.solvers.compliance import FIRMNESS, Compliance, Parts
 from mixnorm.solvers.spectrum import Residual
 
 _WATCHED = 0.8  # entries above this share of alpha are in the working set
@@ -23,29 +24,57 @@ class CompanionPenalty:
     """Groups that are columns or the whole matrix, where H has the rank of M."""
 
     def __init__(self, norm: FactoredNorm, alpha: float, weight: float) -> None:
-        self.norm, self.alpha, self.weight = norm, alpha, weight
+        self.norm, self.alpha, self.full_weight = norm, alpha, weight
+        self.weight: Any = weight
+        self.boost = 1.0
+        self.compliance: Compliance | None = None
         self.anchors = np.zeros(1)
         self.nu = np.zeros(1)
         self.sizes = np.zeros(1)
 
     def refresh(self, left: Array, right: Array) -> None:
         """Called between runs of steps, when the set of groups may change."""
+        self.weight = self.boost * self.full_weight
+        if self.compliance is not None:
+            compliances = self.compliance.of(self._parts(), (self.anchors / self.alpha) ** 2)[0]
+            soft = FIRMNESS * self.alpha**2 / np.maximum(compliances, 1e-200)
+            self.weight = self.boost * np.minimum(self.full_weight, soft)
 
     def update(self, left: Array, right: Array) -> float:
         """Set the multipliers for these factors and return the penalty."""
         self.sizes = self._squared_sizes(left, right) / self.alpha**2
         self.nu = np.maximum(self.anchors + self.weight * (self.sizes - 1), 0)
-        return float(
-            ((self.nu - self.anchors) * (self.nu + self.anchors)).sum() / (2 * self.weight)
-        )
+        return float((self.nu - self.anchors) @ ((self.nu + self.anchors) / self.weight)) / 2
 
     def _squared_sizes(self, left: Array, right: Array) -> Array:
         columns = np.vecdot(right, right @ (left.T @ left.conj())).real
         return columns if self.norm.right_rows else columns.sum(keepdims=True)
 
+    def pulls(self, left: Array, right: Array) -> tuple[Array, Array]:
+        """H conj(right) and H^H left"""
+        held = right * (self.nu / self.alpha**2)[:, None]
+        return left @ (held.T @ right.conj()), held.conj() @ (left.conj().T @ left)
+
     def subtract_from(self, pulled: Any, left: Array, right: Array) -> Residual:
         """G - H"""
         return Residual.of(pulled, left, right * (self.nu / self.alpha**2)[:, None])
+
+    def _parts(self) -> Parts:
+        return Parts(self.norm.right_rows)
+
+    def adapt(self, compliance: Compliance, lags: bool) -> None:
+        self.compliance = compliance
+        self.boost *= 3 if lags else 1
+        self.anchors = self.nu * compliance.of(self._parts(), (self.nu / self.alpha) ** 2)[1]
+
+    def binds(self, data: Any) -> Any:
+        """For each measurement, whether it touches a group at its bound."""
+        held = self.nu > 0
+        if self.norm.right_rows and data.entrywise:
+            return held[data.cols]
+        if self.norm.right_rows and data.columnwise:
+            return np.repeat(held, data.mask.sum(axis=1))
+        return held.any()
 
     def support(self) -> float:
         """alpha * companion_dual(H)"""
@@ -89,13 +118,33 @@ class EntryPenalty(CompanionPenalty):
         self.anchors = anchors
         cols, rows = np.divmod(self.cells, len(left))
         self.watched = Entries(rows, cols, anchors, (len(left), len(right)))
+        super().refresh(left, right)
+
+    def _parts(self) -> Parts:
+        return Parts(True, self.watched.rows, self.watched.cols)
+
+    def binds(self, data: Any) -> Any:
+        held = self.cells[self.nu > 0]
+        if data.entrywise:
+            return np.isin(data.cols.astype(np.intp) * data.shape[0] + data.rows, held)
+        if data.columnwise:
+            columns = np.isin(np.arange(data.shape[1]), held // data.shape[0])
+            return np.repeat(columns, data.mask.sum(axis=1))
+        return held.size > 0
 
     def _squared_sizes(self, left: Array, right: Array) -> Array:
         self.entries = self.watched.forward_factors(left, right)
         return squared_moduli(self.entries)
 
     def subtract_from(self, pulled: Any, left: Array, right: Array) -> Residual:
-        return Residual.of(pulled - self.watched.adjoint(self.nu * self.entries / self.alpha**2))
+        return Residual.of(pulled - self._held())
+
+    def pulls(self, left: Array, right: Array) -> tuple[Array, Array]:
+        held = self._held()
+        return held @ right.conj(), (held.T @ left.conj()).conj()
+
+    def _held(self) -> Any:
+        return self.watched.adjoint(self.nu * self.entries / self.alpha**2)
 
     def stiffness(self, left: Array, right: Array) -> tuple[Array, Array]:
         curvature = (self.nu + 2 * self.weight * self.sizes * (self.nu > 0)) / self.alpha**2

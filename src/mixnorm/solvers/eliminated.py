@@ -10,15 +10,18 @@ from dataclasses import replace
 import numpy as np
 
 from mixnorm.core.arrays import Array
-from mixnorm.solvers.factorisation import FIRST_RANK, Audit, resolution
+from mixnorm.solvers.factorisation import FIRST_RANK, Audit, Factorisation, Progress, resolution
 from mixnorm.solvers.program import Program
 from mixnorm.solvers.reals import as_reals, inner
 from mixnorm.solvers.spectrum import top_spectrum
 from mixnorm.solvers.sweeps import Request, Sweeps
+from mixnorm.solvers.switching import Switching
 
 _FIRST_FLOOR = 1e-3
 _FIRST_SOFTNESS = 0.02  # of the alpha bound; a hard one has a kink where U^T U = alpha^2 I
 _LEAST_STIFFNESS_INSIDE, _LEAST_STIFFNESS_OUTSIDE = 0.15, 0.1  # for weak columns of U
+_HIGH_RANK, _LONG_COLUMN = 16, 10  # below either, solving a column costs little
+_JOINT_ELEMENTS = 4_000_000  # of the arrays that a joint search would hold
 
 
 class Eliminated:
@@ -116,6 +119,7 @@ class Eliminated:
             floor_price=self.floor * totals.size,
             floor_cost=2 * max(np.sqrt(totals.mu * self.price) - self.price, 0.0),
             companion_cost=abs(totals.objective - totals.misfit),
+            lagrangian=totals.misfit + self.floor * totals.size,
         )
 
     def keep(self, columns: Array) -> None:
@@ -128,10 +132,29 @@ class Eliminated:
         energies *= min(1.0, self.program.radius**2 / energies.sum())
         self.accept(np.hstack([self.left, directions * np.sqrt(energies)]))
 
-    def adapt(self, companion_lags: bool, is_slow: bool) -> None:
-        self.move_anchors = True
-        if companion_lags:
+    def adapt(self, floor: float, progress: Progress) -> None:
+        self.floor, self.move_anchors = floor, True
+        if progress.companion_lags:
             self.softness /= 4
+
+    def successor(self, audit: Audit, progress: Progress) -> Factorisation:
+        """Where the bounds cost little beside the tie-break, the rank will be high.
+
+        A pass over both factors is then ten times cheaper than solving each column.
+        """
+        program, (rows, columns) = self.program, self.program.data.shape
+        is_slack = audit.price + audit.companion_support <= 3 * audit.floor_price
+        held = (rows + columns) * self.rank if program.data.entrywise else rows * columns
+        suits = (
+            is_slack and self.rank >= _HIGH_RANK and self.per_column >= _LONG_COLUMN
+        ) or progress.is_stuck
+        if not suits or held > _JOINT_ELEMENTS or program.is_on_cluster:
+            return self
+        left, right, _ = self.solution()
+        joint = Switching(program, self.sweeps, (left, right))
+        joint.restore(self.state() | {"left": left / program.radius, "right": right.conj()})
+        joint.audit(0.0)
+        return joint
 
     def solution(self) -> tuple[Array, Array, float]:
         right, misfits = self.sweeps.right(self._request(self.left))
@@ -139,8 +162,9 @@ class Eliminated:
 
     def state(self, point: Array | None = None) -> dict[str, Array]:
         left = self.left if point is None else point
-        return {"left": left, "scalars": np.array([self.floor, self.mu, self.nu])}
+        return {"left": left, "floor": np.array(self.floor), "ridges": np.array([self.mu, self.nu])}
 
     def restore(self, state: dict[str, Array]) -> None:
-        self.floor, self.mu, self.nu = map(float, state["scalars"])
+        self.floor = float(state["floor"])
+        self.mu, self.nu = state.get("ridges", (self.floor, 0.0))  # a successor saves none
         self.accept(state["left"])

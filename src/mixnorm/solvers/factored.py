@@ -4,6 +4,8 @@ The objective carries a small term `floor` * (size of the factors)^2. It makes t
 and breaks ties towards low rank, and it is lowered whenever it is what holds the gap up.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from mixnorm.core.arrays import Array
@@ -11,9 +13,10 @@ from mixnorm.core.checkpoint import Checkpoint
 from mixnorm.core.lbfgs import MEMORY, descend
 from mixnorm.norms.factored import MIXED
 from mixnorm.solvers.eliminated import Eliminated
-from mixnorm.solvers.factorisation import Audit, Factorisation
+from mixnorm.solvers.factorisation import FIRST_RANK, Audit, Factorisation, Progress
 from mixnorm.solvers.joint import Joint
 from mixnorm.solvers.monitor import Monitor
+from mixnorm.solvers.polish import polish
 from mixnorm.solvers.program import Outcome, Program, gap_scale, relative_gap
 from mixnorm.solvers.spectrum import Spectrum, top_spectrum
 from mixnorm.solvers.sweeps import sweeps_for
@@ -23,13 +26,19 @@ INTERIOR_POINT_SIDE = 80
 """Up to this d1 + d2, a problem on which the descent stalls is finished by Clarabel."""
 
 _TIE_TOLERANCE = 0.15  # a first-order test: the tie-break's value is then good to about 1%
-_LIGHT_FLOOR = 5e-3  # a tie-break term this small barely moves the fit
+_TIE_GAIN = 4e-3  # ... or else a round gains no more than this share of it
+_TIE_LAG = 8e-3  # a larger lag, as a share of it, would be polished into the matrix
+_LIGHT_FLOOR = 1.5e-3  # a tie-break term this small barely moves the fit
 _CUSHION_SHARE, _FLOOR_SHARE = 0.7, 1 / 15  # of the gap that the tolerance allows
 _FLOOR_STEP = 10
+_LAG_RATE = 0.4  # a round should leave no more of the lag than this
+_LAG_LEAD = 30  # with a lag this far above ||z||^2, a lower floor would not lower the gap
 _PATIENCE = 15  # rounds without progress before giving up
 _STEPS, _MAX_STEPS = 20, 300  # per round
+_SLACK_STEPS, _GROWING_STEPS = 12, 7  # while the multipliers, or the rank, are far from settled
 _REDUCTION = 1e-2  # of the squared gradient, per round
 _SLOW = 3  # long rounds without progress
+_STUCK = 6  # rounds without progress
 _MEMORY_ELEMENTS = 1_000_000
 
 
@@ -56,62 +65,125 @@ def _choose_model(program: Program, start: tuple[Array, Array] | None) -> Elimin
     return Joint(program, start)
 
 
+def _tie_goal(audit: Audit) -> float:
+    """The overshoot that the tie-break allows. Where the radius is dear there are no ties."""
+    return _TIE_TOLERANCE * max(audit.floor_price / audit.price, 0.1)
+
+
 class _Run:
     def __init__(self, model: Factorisation, monitor: Monitor, checkpoint: Checkpoint) -> None:
         self.model, self.monitor, self.checkpoint = model, monitor, checkpoint
         self.bound = 0.0
         self.tie_settled = False
         self.cushion = 0.0
-        self.idle_rounds, self.least_shortfall = 0, np.inf
+        self.last: Audit | None = None  # the round before, unless the floor has fallen since
         self.companion_cost = np.inf
+        self.idle_rounds, self.least_shortfall = 0, np.inf
         self.step_scale, self.hardness = 1.0, 0
+        self.polished: Outcome | None = None
+        self.polishes, self.rounds_to_polish = 0, 0
         if saved := checkpoint.load():
             state, arrays = saved
             monitor.iterations = state["iterations"]  # the bound is proved afresh, never trusted
             model.restore(arrays)
 
     def solve(self) -> Outcome:
-        model, monitor = self.model, self.monitor
-        best_objective, best_state = np.inf, model.state()
+        monitor, best_objective = self.monitor, np.inf
         while True:
             audit, spectrum = self._certify()
             if audit.objective < best_objective:
-                best_objective, best_state = audit.objective, model.state()
+                best_objective, best_model = audit.objective, self.model
+                best_state = best_model.state()
             gap = relative_gap(audit.objective, self.bound)
             monitor.record(gap)
             # At the optimum for this floor, no direction has an eigenvalue above the level.
             overshoot = max(spectrum.values[0] / audit.level - 1, 0.0)
-            excess = audit.norm_support * overshoot
-            # The gap cannot see the tie-break. Where the radius is dear there are no ties.
-            tie_goal = _TIE_TOLERANCE * max(audit.floor_price / audit.price, 0.1)
-            tied = self.tie_settled or overshoot <= tie_goal
-            self.tie_settled = tied and audit.floor_price <= _LIGHT_FLOOR
-            if (gap <= monitor.tol and tied) or monitor.limit() or self._stalled(audit, excess):
+            tied = self._is_tied(audit, overshoot)
+            if gap <= monitor.tol and tied:
                 break
+            if (found := self._polish(audit)) and found.gap <= monitor.tol:
+                monitor.record(found.gap)
+                return found
+            if monitor.limit() or self._stalled(audit, overshoot):
+                break
+            self._advance(audit, spectrum, overshoot, gap)
 
-            allowance = monitor.tol * gap_scale(audit.objective)
-            lowered = gap > monitor.tol and self._lower_floor(audit, excess, allowance)
-            grew = self._grow(audit, spectrum, overshoot)
-            lagging = audit.companion_cost > max(excess, allowance / 4, self.companion_cost / 4)
-            self.companion_cost = audit.companion_cost
-            model.adapt(lagging, is_slow=self.hardness >= _SLOW)
-            reduction = _REDUCTION
-            if not (grew or lowered):  # aim to finish in this round
-                goal = allowance if gap > monitor.tol else tie_goal * audit.norm_support
-                reduction = np.clip((goal / max(excess, goal)) ** 2 / 10, _REDUCTION**2, _REDUCTION)
-            self._descend(reduction)
-
-        if gap > monitor.tol and best_objective < audit.objective:
-            model.restore(best_state)
         monitor.passes += 2  # the start and the solution
-        return Outcome(*model.solution(), self.bound)
+        if gap > monitor.tol and found and found.objective < best_objective:
+            return found
+        if gap > monitor.tol and best_objective < audit.objective:
+            self.model = best_model
+            self.model.restore(best_state)
+        return Outcome(*self.model.solution(), self.bound)
+
+    def _advance(self, audit: Audit, spectrum: Spectrum, overshoot: float, gap: float) -> None:
+        """Set up the next problem, and descend on it."""
+        allowance = self.monitor.tol * gap_scale(audit.objective)
+        excess, floor = audit.norm_support * overshoot, self.model.floor
+        # Waiting for a round to converge must not become the reason for a stall.
+        lenience = 2**self.idle_rounds / 2
+        if gap > self.monitor.tol and excess <= lenience * max(
+            audit.norm_support, audit.floor_cost
+        ):
+            floor = self._next_floor(audit, allowance)
+        last_lag = self.last.lag if self.last and overshoot <= lenience else 0.0
+        progress = Progress(
+            misfit_lags=last_lag > 0 and audit.lag > max(_LAG_RATE * last_lag, allowance / 4),
+            companion_lags=audit.companion_cost
+            > max(excess, allowance / 4, self.companion_cost / 4),
+            is_slow=self.hardness >= _SLOW,
+            is_stuck=self.idle_rounds >= _STUCK,
+        )
+        lowered = floor < self.model.floor
+        self.last, self.companion_cost = None if lowered else audit, audit.companion_cost
+        self.model.adapt(floor, progress)
+        # If even the last eigenvalue found is well above the level, the rank is far too low.
+        is_short = self.model.rank >= 2 * FIRST_RANK and spectrum.values[-1] > 1.5 * audit.level
+        grew = self._grow(audit, spectrum, overshoot, (3 if is_short else 1) * self.model.rank)
+        if (successor := self.model.successor(audit, progress)) is not self.model:
+            self.model, self.step_scale, self.hardness = successor, 1.0, 0
+            self.idle_rounds, self.least_shortfall = 0, np.inf
+        reduction = _REDUCTION
+        if not (grew or lowered):  # aim to finish in this round
+            goal = allowance if gap > self.monitor.tol else _tie_goal(audit) * audit.norm_support
+            reduction = np.clip((goal / max(excess, goal)) ** 2 / 10, _REDUCTION**2, _REDUCTION)
+        is_rough = audit.is_slack and audit.floor_cost > max(allowance, audit.floor_price / 30)
+        steps = (_SLACK_STEPS if is_rough else _STEPS) * 1.5**self.hardness
+        if is_short and grew and not self.idle_rounds:
+            steps = _GROWING_STEPS
+        self._descend(reduction, int(min(steps, _MAX_STEPS)))
+
+    def _is_tied(self, audit: Audit, overshoot: float) -> bool:
+        """The gap cannot see the tie-break: it is met once stationary or no longer falling."""
+        tied = self.tie_settled or overshoot <= _tie_goal(audit)
+        if self.last and overshoot < 2**self.idle_rounds:
+            tied |= abs(audit.lagrangian - self.last.lagrangian) <= _TIE_GAIN * audit.floor_price
+        if audit.is_slack and not self.tie_settled:
+            tied &= audit.lag <= _TIE_LAG * audit.floor_price
+        self.tie_settled = tied and audit.floor_price <= _LIGHT_FLOOR
+        return tied
+
+    def _polish(self, audit: Audit) -> Outcome | None:
+        """The best polished point so far. Each failed try waits longer, and then works longer."""
+        self.rounds_to_polish -= 1
+        hoped = relative_gap(audit.lagrangian - audit.floor_price, self.bound)
+        promising = hoped <= self.monitor.tol or audit.is_slack
+        is_due = self.tie_settled and self.rounds_to_polish <= 0 and not self.monitor.limit()
+        if is_due and promising and isinstance(self.model, Joint):
+            self.rounds_to_polish = self.polishes = self.polishes + 1
+            steps = _STEPS * (1 + self.polishes) // 2
+            found = polish(self.model, audit.objective, self.bound, steps, self.monitor)
+            self.bound = found.lower_bound
+            if self.polished is None or found.objective < self.polished.objective:
+                self.polished = found
+        return self.polished and replace(self.polished, lower_bound=self.bound)
 
     def _certify(self) -> tuple[Audit, Spectrum]:
         """Audit the point. On large problems the exact eigenvalue waits until it would count."""
         audit, monitor = self.model.audit(self.cushion), self.monitor
         self.cushion = _CUSHION_SHARE * monitor.tol * gap_scale(audit.objective)
         monitor.passes += 1
-        count = 2 * self.model.rank + 2
+        count = (4 if self.model.rank >= 2 * FIRST_RANK else 2) * self.model.rank + 2
         spectrum = top_spectrum(audit.operator, audit.guesses, count, None)
         hoped = relative_gap(audit.objective, audit.bound(spectrum.values[0]))
         last = monitor.limit() or self.idle_rounds >= _PATIENCE
@@ -122,30 +194,32 @@ class _Run:
         self.bound = max(self.bound, audit.bound(spectrum.ceiling))
         return audit, spectrum
 
-    def _stalled(self, audit: Audit, excess: float) -> bool:
+    def _stalled(self, audit: Audit, overshoot: float) -> bool:
         if self.idle_rounds >= _PATIENCE:
             return True
         self.idle_rounds += 1
-        shortfall = excess + audit.floor_cost + audit.companion_cost
+        costs = audit.lag + audit.floor_cost + audit.companion_cost
+        shortfall = audit.norm_support * overshoot + costs
         if shortfall < 0.8 * self.least_shortfall:
             self.idle_rounds, self.least_shortfall = 0, shortfall
         return False
 
-    def _lower_floor(self, audit: Audit, excess: float, allowance: float) -> bool:
-        """Lower the floor if it blocks the gap, but not before the present problem is solved."""
-        solved = excess <= 0.5 * max(audit.norm_support, audit.floor_cost)
+    def _next_floor(self, audit: Audit, allowance: float) -> float:
+        """Lower the floor if it, and not the tie-break or the lag, is what blocks the gap."""
         awaits_tie = audit.floor_price <= _LIGHT_FLOOR and not self.tie_settled
-        if audit.floor_cost <= _FLOOR_SHARE * allowance or awaits_tie or not solved:
-            return False
+        lags = audit.lag > _LAG_LEAD * audit.misfit
+        if audit.floor_cost <= _FLOOR_SHARE * allowance or awaits_tie or lags:
+            return self.model.floor
         # The gap falls like the floor, or like its square where the fit becomes exact.
         needed = min(
             2 * audit.floor_cost / (_FLOOR_SHARE * allowance),
             2 * np.sqrt(audit.objective / allowance),
         )
-        self.model.floor /= float(np.clip(needed, 2, _FLOOR_STEP))
-        return True
+        # A longer step pays where it reaches a light floor, and so saves a round.
+        step = np.clip(1.3 * audit.floor_price / _LIGHT_FLOOR, _FLOOR_STEP, 4 * _FLOOR_STEP)
+        return self.model.floor / float(np.clip(needed, 2, step))
 
-    def _grow(self, audit: Audit, spectrum: Spectrum, overshoot: float) -> bool:
+    def _grow(self, audit: Audit, spectrum: Spectrum, overshoot: float, most: int) -> bool:
         """Add the directions outside the span along which the objective falls."""
         # A column too weak to matter would take long to grow or die: drop it, and look afresh.
         kept = audit.strengths > 0.05 * min(overshoot, 1) / 4**self.idle_rounds
@@ -159,25 +233,21 @@ class _Run:
         axes = axes[:, shares > 0.3]
         values, rotation = np.linalg.eigh(axes.conj().T @ audit.operator.apply(axes))
         wanted = values > audit.level * (1 + 0.1 * overshoot)
-        wanted[: -max(2, self.model.rank)] = False
+        wanted[: -max(2, most)] = False
         if wanted.any():
             self.model.grow(values[wanted] / audit.level, axes @ rotation[:, wanted])
         return bool(wanted.any())
 
-    def _descend(self, reduction: float) -> None:
+    def _descend(self, reduction: float, steps: int) -> None:
         """Take steps until the squared gradient has fallen by `reduction`."""
         model, monitor = self.model, self.monitor
-
-        def evaluate(point: Array) -> tuple[float, Array]:
-            monitor.passes += 1
-            return model.evaluate(point)
-
         # Slow progress means bad conditioning, which longer runs with more memory overcome.
         point, precondition = model.prepare()
-        steps = int(min(_STEPS * 1.5**self.hardness, _MAX_STEPS))
-        memory = max(MEMORY, min(steps * 3 // 5, _MEMORY_ELEMENTS // len(point)))
+        memory = max(MEMORY // 2, min(steps * 3 // 5, _MEMORY_ELEMENTS // len(point)))
         least_steps = 2 * 2 ** max(self.idle_rounds - 1, 0)
-        run = descend(evaluate, point, precondition, self.step_scale, memory)
+        run = descend(
+            monitor.counting(model.evaluate), point, precondition, self.step_scale, memory
+        )
         for taken, step in enumerate(run):
             if taken == 0:
                 goal = reduction * step.decrement / 2**self.idle_rounds

@@ -28,13 +28,29 @@ class Audit:
     companion_support: float
     price: float  # what the radius is worth: <G - H, M>
     floor_price: float  # the tie-break term
+    lagrangian: float  # the estimate of the least objective + floor_price at this floor
 
     floor_cost: float  # the gap that the floor causes even at a stationary point
     companion_cost: float  # the gap that unsettled companion multipliers cause
+    lag: float = 0.0  # ... and that an unsettled z causes: its squared distance from y - A(M)
+    offset: float = 0.0  # the part of the objective that no matrix changes; z leaves it out
+
+    @property
+    def is_slack(self) -> bool:
+        """Whether the tie-break, more than the radius, is what holds the matrix back."""
+        return self.price <= 5 * self.floor_price
 
     def bound(self, top_eigenvalue: float) -> float:
         support = self.norm_support * np.sqrt(top_eigenvalue / self.level) + self.companion_support
-        return lower_bound(self.alignment, self.misfit, support)
+        return self.offset + lower_bound(self.alignment, self.misfit, support)
+
+
+@dataclass(frozen=True)
+class Progress:
+    misfit_lags: bool  # z is not catching up with y - A(M)
+    companion_lags: bool  # alpha's multipliers are not settling
+    is_slow: bool  # several rounds have used all of their steps for little gain
+    is_stuck: bool  # ... and many in a row have gained nothing
 
 
 class Factorisation(Protocol):
@@ -61,8 +77,11 @@ class Factorisation(Protocol):
     def grow(self, ratios: Array, directions: Array) -> None:
         """Add columns along eigenvectors whose eigenvalues are `ratios` times the level."""
 
-    def adapt(self, companion_lags: bool, is_slow: bool) -> None:
-        """Update the companion bound's multipliers, and react to poor progress."""
+    def adapt(self, floor: float, progress: Progress) -> None:
+        """Move to this floor and update the multipliers, with stiffer penalties where they lag."""
+
+    def successor(self, audit: Audit, progress: Progress) -> "Factorisation":
+        """This model, or another at the same point that suits the program better."""
 
     def solution(self) -> tuple[Array, Array, float]:
         """Feasible factors and their objective."""

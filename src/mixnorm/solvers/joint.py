@@ -3,16 +3,20 @@
 M = radius U V^H, where each factor, or each of its rows, lies in the unit ball.
 """
 
+import copy
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from mixnorm.core.arrays import Array, squared_moduli, squared_norm
 from mixnorm.solvers.balls import Side
+from mixnorm.solvers.certificate import lower_bound
 from mixnorm.solvers.companion_penalty import CompanionPenalty, EntryPenalty
-from mixnorm.solvers.factorisation import FIRST_RANK, Audit
+from mixnorm.solvers.compliance import FIRMNESS, Compliance
+from mixnorm.solvers.factorisation import FIRST_RANK, Audit, Progress
+from mixnorm.solvers.misfit import misfit_for
 from mixnorm.solvers.program import Program
 from mixnorm.solvers.reals import inner
 from mixnorm.solvers.spectrum import Residual, top_spectrum
@@ -23,14 +27,14 @@ _FIRST_FLOOR = 2e-2
 class Joint:
     def __init__(self, program: Program, start: tuple[Array, Array] | None) -> None:
         self.program, norm, data = program, program.norm, program.data
-        self.y = data.values
-        pulled = Residual.of(data.adjoint(self.y))
+        pulled = Residual.of(data.adjoint(data.values))
         spectrum = top_spectrum(pulled, np.empty((data.shape[0], 0)), FIRST_RANK, None)
         self.is_zero = spectrum.values[0] == 0
         if self.is_zero:
             return
         row_energies, column_energies = data.energies()
         self.energy = float(row_energies.sum())
+        self.misfit, self.firmness = misfit_for(data, self.energy / data.count), FIRMNESS
         balanced = norm.left_rows == norm.right_rows
         self.left = Side(norm.left_rows, float(balanced), row_energies)
         self.right = Side(norm.right_rows, 1.0, column_energies)
@@ -38,7 +42,7 @@ class Joint:
         if start is None:
             start = spectrum.vectors, (pulled.H @ spectrum.vectors).conj()
             fitted = data.forward_factors(*start)
-            start = start[0] * inner(fitted, self.y) / squared_norm(fitted), start[1]
+            start = start[0] * inner(fitted, data.values) / squared_norm(fitted), start[1]
         self._start_from(*start)
 
         # `reach` is about ||A(M)||^2 for a matrix that fills all the balls.
@@ -74,27 +78,29 @@ class Joint:
         left_length, rest = self.left.read(point)
         return left_length, self.right.read(rest)[0]
 
-    def _measure(self) -> tuple[float, Array, Residual, tuple[Array, Array]]:
-        """The penalised misfit, the residual, G - H, and its pull on each factor."""
+    def _measure(self) -> tuple[float, tuple[Array, Array]]:
+        """The penalised misfit, and the pull of G - H on each factor."""
         left, right = self._factors()
-        residual, pulled = self.program.data.residual_and_adjoint(left, right)
-        value = squared_norm(residual)
-        if self.penalty is None:
-            net = Residual.of(pulled)
-        else:
+        value, on_left, on_right = self.misfit.measure(left, right)
+        if self.penalty is not None:
             value += self.penalty.update(left, right)
-            net = self.penalty.subtract_from(pulled, left, right)
-        return value, residual, net, (self.program.radius * (net @ self.right.factor), net.H @ left)
+            if self.penalty.nu.any():
+                held_left, held_right = self.penalty.pulls(left, right)
+                on_left, on_right = on_left - held_left, on_right - held_right
+        on_left *= self.program.radius
+        return value, (on_left, on_right)
 
     def _tie_term(self) -> float:
-        return self.floor * sum(side.tie_share * squared_norm(side.factor) for side in self.sides)
+        left, right = squared_norm(self.left.factor), squared_norm(self.right.factor)
+        return self.floor * (self.left.tie_share * left + right)
 
     def evaluate(self, point: Array) -> tuple[float, Array]:
         lengths = self._place(point)
-        value, _, _, pulls = self._measure()
-        parts = self.left.gradient(pulls[0], self.floor, lengths[0])
-        parts += self.right.gradient(pulls[1], self.floor, lengths[1])
-        return value + self._tie_term(), np.concatenate(parts)
+        value, pulls = self._measure()
+        gradient = np.empty_like(point)
+        rest = self.left.write_gradient(pulls[0], self.floor, lengths[0], gradient)
+        self.right.write_gradient(pulls[1], self.floor, lengths[1], rest)
+        return value + self._tie_term(), gradient
 
     def accept(self, point: Array) -> None:
         self._place(point)
@@ -112,7 +118,11 @@ class Joint:
         penalty = self.penalty
         if penalty is not None:
             penalty.refresh(*self._factors())
-        _, residual, net, pulls = self._measure()
+        _, pulls = self._measure()
+        net = Residual.of(self.misfit.pulled())
+        if penalty is not None and penalty.nu.any():
+            net = penalty.subtract_from(net.matrix, *self._factors())
+        residual, offset = self.misfit.residual, self.misfit.offset
         sums = [side.weigh(pull, self.floor) for side, pull in zip(self.sides, pulls, strict=True)]
         bare_support, price = np.sqrt(np.prod(sums, axis=0))
         for side in self.sides:
@@ -120,12 +130,13 @@ class Joint:
         rows, columns = (np.ravel(side.weight) ** -0.5 for side in self.sides)
         self.weighted = net.scaled(self.program.radius * rows, columns)
         guesses = self.left.factor / rows[:, None]
-        misfit = squared_norm(residual)
-        objective = misfit if penalty is None else self.solution()[2]
+        unrepaired = squared_norm(self.misfit.error) + offset
+        objective = unrepaired if penalty is None else self.solution()[2]
+        lag = squared_norm(self.misfit.error - residual)
         return Audit(
             objective=objective,
-            misfit=misfit,
-            alignment=inner(residual, self.y),
+            misfit=squared_norm(residual),
+            alignment=inner(residual, self.misfit.y),
             operator=self.weighted,
             guesses=guesses,
             level=1.0,
@@ -136,13 +147,29 @@ class Joint:
             price=price,
             floor_price=self._tie_term(),
             floor_cost=2 * max(bare_support - price, 0.0),
-            companion_cost=0.0 if penalty is None else max(objective - misfit, penalty.slackness()),
+            companion_cost=0.0
+            if penalty is None
+            else max(objective - unrepaired, penalty.slackness()),
+            lag=lag,
+            offset=offset,
+            lagrangian=unrepaired - lag + self._tie_term(),
         )
 
     def _stiffness(self, side: Side, other: Side, other_factor: Array) -> Array:
         """Half the diagonal of the misfit's Hessian in a factor, if A's energy were separable."""
-        scale = self.program.radius**2 / self.energy
-        return np.outer(scale * side.energies, other.energies @ squared_moduli(other_factor))
+        data, weights, squares = (
+            self.program.data,
+            self.misfit.weights,
+            squared_moduli(other_factor),
+        )
+        energies = [self.left.energies, self.right.energies]
+        if weights.size and data.entrywise:
+            spread = data.adjoint(weights)
+            return self.program.radius**2 * ((spread if side is self.left else spread.T) @ squares)
+        if weights.size:
+            energies[1] = energies[1] * self.misfit.part_weights
+        own, others = energies if side is self.left else energies[::-1]
+        return np.outer(self.program.radius**2 / self.energy * own, others @ squares)
 
     def _quartic(self, left: Array, right: Array) -> Array:
         """About ||A(radius u v^T)||^2 for each pair of columns."""
@@ -177,10 +204,49 @@ class Joint:
         self.right.extend(right * lengths)
         self._align()
 
-    def adapt(self, companion_lags: bool, is_slow: bool) -> None:
+    def adapt(self, floor: float, progress: Progress) -> None:
+        compliance = Compliance(self.sides, self.program.radius, self.floor, self.floor / floor)
+        self.floor = floor
+        self.firmness *= 3 if progress.misfit_lags else 1
+        self.misfit.adapt(compliance, self.firmness)
         if self.penalty is not None:
-            self.penalty.anchors = self.penalty.nu
-            self.penalty.weight *= 3 if companion_lags else 1
+            self.penalty.adapt(compliance, progress.companion_lags)
+
+    def successor(self, audit: Audit, progress: Progress) -> Self:
+        return self
+
+    @property
+    def is_held(self) -> bool:
+        return self.penalty is not None and bool(self.penalty.anchors.any())
+
+    def bound_at_any_radius(self) -> float:
+        """Update alpha's multipliers, and return the bound that holds for any radius.
+
+        It takes H = G, and so z = 0 wherever alpha is slack.
+        """
+        misfit, penalty = self.misfit, self.penalty
+        if penalty is None:
+            return misfit.offset
+        self._measure()
+        penalty.anchors = penalty.nu
+        penalty.boost *= 2
+        residual = misfit.error * penalty.binds(self.program.data)
+        pulled = self.program.data.adjoint(residual)
+        support = penalty.alpha * self.program.norm.companion_dual(pulled)
+        return misfit.offset + lower_bound(
+            inner(residual, misfit.y), squared_norm(residual), support
+        )
+
+    def hardened(self) -> Self:
+        """A copy that minimises the misfit alone, to remove from the point what lags."""
+        other = copy.copy(self)
+        other.misfit, other.penalty = copy.copy(self.misfit), copy.copy(self.penalty)
+        other.sides = other.left, other.right = copy.copy(self.left), copy.copy(self.right)
+        other.misfit.harden()
+        other.floor = 0.0
+        if other.penalty is not None:
+            other.penalty.compliance = None
+        return other
 
     def solution(self) -> tuple[Array, Array, float]:
         left, right = self.program.feasible(*self._factors())

@@ -10,6 +10,7 @@ import numpy as np
 
 from mixnorm.core.arrays import Array, positive, whole
 from mixnorm.core.clock import Clock
+from mixnorm.core.lbfgs import Evaluate
 from mixnorm.solvers.fit import ConvergenceWarning, Fit, Status
 
 _REMEDY = {
@@ -43,6 +44,15 @@ class Monitor(Clock):
         if self.iterations >= self.max_iterations:
             return Status.ITERATION_LIMIT
         return Status.TIME_LIMIT if self.expired else None
+
+    def counting(self, evaluate: Evaluate) -> Evaluate:
+        """`evaluate`, with each call counted as a pass."""
+
+        def counted(point: Array) -> tuple[float, Array]:
+            self.passes += 1
+            return evaluate(point)
+
+        return counted
 
     def record(self, gap: float) -> None:
         self.history.append((self.elapsed, gap))

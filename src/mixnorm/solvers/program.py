@@ -55,6 +55,7 @@ class Program:
     norm: FactoredNorm
     radius: float
     alpha: float | None
+    is_on_cluster: bool = False
 
     def feasible(self, left: Array, right: Array) -> tuple[Array, Array]:
         """Shrink factors that nearly obey size(left) <= radius, size(right) <= 1 and alpha."""

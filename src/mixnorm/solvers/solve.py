@@ -81,9 +81,8 @@ def solve(
             left, right = (np.zeros((side, 1), data.dtype) for side in data.shape)
             return monitor.finish(left, right, 0.0, 0.0, 0.0)
         with units.data.running(client, memory) as scaled:
-            program = Program(
-                scaled, BY_NAME[norm], radius / units.size, alpha and alpha / units.size
-            )
+            bounds = radius / units.size, alpha and alpha / units.size
+            program = Program(scaled, BY_NAME[norm], *bounds, is_on_cluster=client is not None)
             if solver == "auto":
                 saved = Checkpoint(checkpoint, data, (norm, radius, alpha), checkpoint_interval)
                 warm = start is not None and start.left.any() and start.right.any()

@@ -4,6 +4,7 @@ Its largest eigenvalue enters the certificate, so an estimate from below is not 
 eigenvectors are the directions in which a factorisation grows.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol
@@ -18,6 +19,7 @@ _DIRECT_SIDE = 256  # up to here a full eigendecomposition is the fastest way
 _GUARDS = 6  # random vectors beside the wanted ones; a missed eigenvalue would capture them
 _AMPLIFICATION = 1e3  # times sqrt(side): how far a missed eigenvector must have been magnified
 _MAX_DEGREE = 20_000
+_DENSE_GAIN = 16  # BLAS beats a sparse product if at least one entry in this many is stored
 _ENTRIES_AT_ONCE = 1 << 16
 
 
@@ -119,9 +121,11 @@ class Residual:
         return self @ (self.H @ vectors)
 
     def gram(self) -> Array:
-        gram = self.matrix @ self.H.matrix
         if not self.is_sparse:
-            return gram
+            return self.matrix @ self.H.matrix
+        if _DENSE_GAIN * self.matrix.nnz >= math.prod(self.matrix.shape):
+            return Residual.of(self.matrix.toarray(), self.left, self.right).gram()
+        gram = self.matrix @ self.H.matrix
         cross = self._half_cross() @ self.left.conj().T
         return gram.toarray() - cross - cross.conj().T
 

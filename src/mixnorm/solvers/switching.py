@@ -7,12 +7,12 @@ it cannot serve while alpha binds.
 
 from collections.abc import Callable
 from functools import cache, partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from mixnorm.core.arrays import Array, squared_moduli, squared_norm
-from mixnorm.solvers.factorisation import Audit, resolution
+from mixnorm.solvers.factorisation import Audit, Progress, resolution
 from mixnorm.solvers.joint import Joint
 from mixnorm.solvers.program import Program
 from mixnorm.solvers.sweeps import Request, Sweeps
@@ -25,9 +25,19 @@ class Switching(Joint):
         self.exact = False
         self.ridge = 0.0
 
-    def adapt(self, companion_lags: bool, is_slow: bool) -> None:
-        super().adapt(companion_lags, is_slow)
-        self.exact = is_slow and (self.penalty is None or not self.penalty.anchors.any())
+    def adapt(self, floor: float, progress: Progress) -> None:
+        super().adapt(floor, progress)
+        weights = self.misfit.weights
+        # On entries a few active bounds make most weights tiny, and then softening gains more.
+        softened = weights.size and self.program.data.entrywise and np.median(weights) < 0.3
+        self.exact = progress.is_slow and not (self.is_held or softened)
+        if self.exact:
+            self.misfit.harden()
+
+    def hardened(self) -> Self:
+        other = super().hardened()
+        other.exact = False
+        return other
 
     def _request(self) -> Request:
         left = self.program.radius * self.left.factor
@@ -69,8 +79,9 @@ class Switching(Joint):
         request = self._request()
         value, pull = self.sweeps.slope(request)
         value -= request.floor - self.floor  # a shared ridge above the floor means ||V||_F = 1
-        gradient = self.left.gradient(self.program.radius * pull, self.floor, length)
-        return value + self.floor * squared_norm(self.left.factor), np.concatenate(gradient)
+        gradient = np.empty_like(point)
+        self.left.write_gradient(self.program.radius * pull, self.floor, length, gradient)
+        return value + self.left.tie_share * self.floor * squared_norm(self.left.factor), gradient
 
     def audit(self, cushion: float) -> Audit:
         if self.exact:

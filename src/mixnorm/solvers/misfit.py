@@ -1,0 +1,149 @@
+"""The misfit in the joint solver, by an augmented Lagrangian.
+
+Where the data can be fitted almost exactly, ||e||^2 for the error e = y - A(M) is far stiffer
+than the tie-break, and a descent crawls. With a weight w <= 1 and an anchor for each measurement,
+
+    z = anchor + w (e - anchor) = w (e + shift),    value = sum |z|^2 / w
+
+is as soft as we like. Its gradient is the misfit's with z in place of e, and moving the anchor
+to z is the method of multipliers, which ends at z = e.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from mixnorm.core.arrays import Array, squared_moduli, squared_norm
+from mixnorm.kernels import choose, prefers_compiled
+from mixnorm.measurements import SketchBlock
+from mixnorm.solvers.compliance import Compliance, Parts
+from mixnorm.solvers.pull_kernel import pull_entries, pull_sketch
+from mixnorm.solvers.reals import inner
+
+
+class Misfit:
+    """For any measurements, which all share one weight."""
+
+    def __init__(self, data: Any, energy: float) -> None:
+        """`energy` is the mean squared norm of a measurement's A_k."""
+        self.data, self.y, self.energy = data, data.values, energy
+        self.offset = 0.0  # the part of ||e||^2 that no matrix changes, and that `y` leaves out
+        self.harden()
+
+    def harden(self) -> None:
+        """Set every weight to 1, which is stored as no weights."""
+        self.weights = self.shift = self.part_weights = np.empty(0)
+
+    def measure(self, left: Array, right: Array) -> tuple[float, Array, Array]:
+        """The value, G conj(right) and G^H left. Sets `error` and `residual`, which is z."""
+        on_left, on_right = self._pull(left, right)
+        shifted = self.error + self.shift if self.weights.size else self.error
+        self.residual = self.weights * shifted if self.weights.size else shifted
+        return inner(self.residual, shifted), on_left, on_right
+
+    def pulled(self) -> Any:
+        """G = A*(z), as of the last `measure`."""
+        return self._pulled
+
+    def _pull(self, left: Array, right: Array) -> tuple[Array, Array]:
+        self.error, self._pulled = self._error_and_pulled(left, right)
+        return self._pulled @ right.conj(), (self._pulled.T @ left.conj()).conj()
+
+    def _error_and_pulled(self, left: Array, right: Array) -> tuple[Array, Any]:
+        if not (self.weights.size or self.offset):
+            return self.data.residual_and_adjoint(left, right)  # type: ignore[no-any-return]
+        error = self.y - self.data.forward_factors(left, right)
+        z = self.weights * (error + self.shift) if self.weights.size else error
+        return error, self.data.adjoint(z)
+
+    def adapt(self, compliance: Compliance, firmness: float) -> None:
+        """Anchor at the last z, with weights that are `firmness` over the compliances."""
+        self.harden()
+        if self.energy * compliance.largest <= firmness:
+            return
+        anchor = self._anchor()
+        parts, counts, pulls = self._parts(squared_moduli(anchor))
+        compliances, shrink = compliance.of(parts, self.energy * pulls)
+        weights = firmness / np.maximum(self.energy * compliances, firmness)
+        if weights.min() < 1:
+            self.part_weights, self.weights = weights, np.repeat(weights, counts)
+            self.shift = anchor * np.repeat(shrink * (1 / weights - 1), counts)
+
+    def _anchor(self) -> Array:
+        return self.residual
+
+    def _parts(self, squares: Array) -> tuple[Parts, Any, Array]:
+        """The parts that share a weight, their numbers of measurements and sums of `squares`."""
+        return Parts(by_columns=False), len(squares), squares.sum(keepdims=True)
+
+
+class SketchMisfit(Misfit):
+    """Each column has its own weight."""
+
+    def _parts(self, squares: Array) -> tuple[Parts, Any, Array]:
+        counts = self.data.mask.sum(axis=1)
+        columns = np.repeat(np.arange(len(counts)), counts)
+        return Parts(by_columns=True), counts, np.bincount(columns, squares, len(counts))
+
+    def _error_and_pulled(self, left: Array, right: Array) -> tuple[Array, Any]:
+        mask, is_soft = self.data.mask, self.weights.size
+        weights, shift = np.zeros(mask.shape), np.zeros_like(self.data.y)
+        weights[mask], shift[mask] = (self.weights, self.shift) if is_soft else (1.0, 0.0)
+        error, pulled = self.data.stack_blocks(_pull_block, left, right, weights, shift)
+        return error, pulled.T
+
+
+def _pull_block(
+    block: SketchBlock, left: Array, right: Array, weights: Array, shift: Array
+) -> tuple[Array, Array]:
+    part, A = slice(block.start, block.stop), block.operator.explicit
+    columns, weights, shift = right[part] @ left.T, weights[part], shift[part]
+    if A is None or columns.dtype.kind == "c" or not prefers_compiled():
+        error = block.y - block.operator.apply(columns)
+        return error[block.mask], block.operator.adjoint(weights * (error + shift))
+    error = np.empty(block.y.shape)
+    choose(pull_sketch, np.inf)(A, block.y, weights, shift, columns, error)
+    return error[block.mask], columns
+
+
+class EntryMisfit(Misfit):
+    """Each entry has its own weight. The entries are sorted by column."""
+
+    is_merged = False
+
+    def pulled(self) -> Any:
+        return self.data.adjoint(self.residual)
+
+    def _pull(self, left: Array, right: Array) -> tuple[Array, Array]:
+        if self.data.is_complex or not prefers_compiled():
+            return super()._pull(left, right)
+        self.error = np.empty_like(self.y)
+        on_left, on_right = np.zeros(left.shape), np.zeros(right.shape)
+        choose(pull_entries, np.inf)(
+            self.data.starts, self.data.rows, self.y, self.weights, self.shift,
+            np.ascontiguousarray(left), np.ascontiguousarray(right), self.error, on_left, on_right,
+        )  # fmt: skip
+        return on_left, on_right
+
+    def _parts(self, squares: Array) -> tuple[Parts, Any, Array]:
+        return Parts(True, self.data.rows, self.data.cols), 1, squares
+
+    def _anchor(self) -> Array:
+        """The first time, repeated entries are replaced by their mean.
+
+        No step changes how they disagree, so z would approach that part only at the rate w.
+        """
+        if self.is_merged:
+            return self.residual
+        cells = self.data.cols.astype(np.int64) * self.data.shape[0] + self.data.rows
+        _, cell, counts = np.unique(cells, return_inverse=True, return_counts=True)
+        sums = np.zeros(len(counts), self.y.dtype)
+        np.add.at(sums, cell, self.y)
+        spread = self.y - (sums / counts)[cell]
+        self.y, self.offset, self.is_merged = self.y - spread, squared_norm(spread), True
+        return self.residual - spread
+
+
+def misfit_for(data: Any, energy: float) -> Misfit:
+    kind = EntryMisfit if data.entrywise else SketchMisfit if data.columnwise else Misfit
+    return kind(data, energy)
