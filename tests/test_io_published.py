@@ -232,11 +232,16 @@ def test_an_undeclared_code_is_never_read_as_a_value(read, values, code):
         [-1] * 5 + list(range(20)),
         [*range(12), 500],  # one outlier is no code
         [*range(40, 96), 99, 99, 99],
-        [0, 1] * 9,
+        [-1, 0, 1] * 9,
     ],
 )
 def test_ordinary_values_are_not_taken_for_codes(read, values):
     assert read("site,a\n" + "".join(f"s,{value}\n" for value in values)).holes == 0
+
+
+def test_a_value_that_is_ordinary_in_other_columns_is_no_code(read):
+    counts = pd.DataFrame({"a": [1, 2, 3, 9] * 3, "b": [9, 12, 8, 7] * 3, "c": [6, 9, 11, 10] * 3})
+    assert read(counts.to_csv(index=False), layout="wide").holes == 0
 
 
 @pytest.mark.parametrize("kind", ["csv", "xlsx", "parquet"])
