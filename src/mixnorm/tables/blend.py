@@ -63,7 +63,11 @@ class Blend:
 
     def combined(self, means: Array, errors: Array, cols: Array) -> tuple[Array, Array]:
         """The members' standard errors are averaged as logarithms, and disagreement is added."""
-        weights, margins = self.weights[:, cols], self.margins
+        margins = self.margins
+        # Held-out cells cannot speak for a member that goes far beyond all observed values.
+        beyond = np.abs(means - margins.centre[cols]) / margins.reach[cols]
+        weights = self.weights[:, cols] / np.clip(beyond, 1, 1e50) ** 2
+        weights /= weights.sum(0)
         mean = np.clip(np.sum(weights * means, axis=0), margins.low[cols], margins.high[cols])
         error = np.exp(np.sum(weights * np.log(errors + np.finfo(float).tiny), axis=0))
         error = np.hypot(error, np.hypot.reduce(np.sqrt(weights) * (means - mean), axis=0))

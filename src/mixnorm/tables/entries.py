@@ -9,11 +9,15 @@ from mixnorm.bayes.mean_field.cells import Cells, distinct_cells
 from mixnorm.posteriors.outcome import Outcome
 from mixnorm.selection.search import Search
 from mixnorm.selection.trial import Trial
-from mixnorm.tables.dense import DenseFit
-from mixnorm.tables.experts.series import follows_rows
+from mixnorm.tables.blend import Blend, Member
+from mixnorm.tables.dense import DenseFit, DenseModel
+from mixnorm.tables.engine import factorise, is_affordable
+from mixnorm.tables.experts.low_rank import LowRank
+from mixnorm.tables.experts.series import follows, follows_along, follows_rows
 from mixnorm.tables.learnt import DenseLearnt, SparseLearnt, dense_estimate, unobserved
 from mixnorm.tables.notes import Note
-from mixnorm.tables.race import WIDEST_COVARIANCE
+from mixnorm.tables.posteriors import Latent
+from mixnorm.tables.race import TALL, WIDEST_COVARIANCE, overlap
 from mixnorm.tables.screen import remarks
 from mixnorm.tables.sparse import SparseFit, own_margins, pooled_margin, share_units
 
@@ -34,10 +38,10 @@ def recover_entries(data: Any, search: Search, ordered: bool = True) -> Outcome:
         )
     cells = distinct_cells(data)
     narrow = cells.shape[1] <= WIDEST_COVARIANCE and np.median(cells.column_counts) >= _MANY_CELLS
-    if cells.density >= DENSE / (4 if narrow else 1):
-        outcome = _dense(cells, search, ordered)
-    else:
-        outcome = _sparse(cells, search, narrow)
+    dense = cells.density >= DENSE / (4 if narrow else 1)
+    outcome = _matrix(cells, search, dense) or (
+        _dense(cells, search, ordered) if dense else _sparse(cells, search, narrow)
+    )
     notes = outcome.estimate.notes
     if len(cells) < data.count:
         notes += (
@@ -47,6 +51,49 @@ def recover_entries(data: Any, search: Search, ordered: bool = True) -> Outcome:
         )
     return replace(
         outcome, estimate=outcome.estimate._replace(notes=notes, unobserved=unobserved(cells))
+    )
+
+
+def _matrix(cells: Cells, search: Search, dense: bool) -> Outcome | None:
+    """The general factor model alone, if the cells have nothing that is particular to a table."""
+    if not is_affordable(cells) or overlap(cells.shape, cells.density) >= TALL:
+        return None
+    margins, screen = pooled_margin(cells)
+    own = own_margins(cells)[0]
+    skewed = any(
+        np.any((m.knee > 0) & np.isfinite(np.fmin(-m.low, m.high))) for m in (margins, own)
+    )
+    if (
+        skewed
+        or np.any((own.low == 0) | np.isfinite(own.high - own.low) & (own.high > own.low))
+        or not share_units(cells, screen)
+    ):
+        return None
+    if dense and (follows_along(table := cells.table()) or follows(table, np.ones(len(table)))):
+        return None
+    if not (outcome := factorise(cells, search)):
+        return None
+    ones, posterior = np.ones(cells.shape[1]), outcome.estimate.posterior
+    margins = replace(margins, location=0 * ones, scale=ones, knee=0 * ones)
+    gross = screen.judge(cells)[0]
+    misses = gross.values - posterior.predict(gross.rows, gross.cols)
+    notes = remarks(
+        gross[2 * np.abs(misses) > np.abs(gross.values - screen.fences[2, 0])], ones[:0]
+    )
+    estimate = outcome.estimate._replace(
+        posterior=Latent(posterior, margins), notes=notes + outcome.estimate.notes
+    )  # type: ignore[arg-type]
+    unit = outcome.learnt.model.unit  # type: ignore[union-attr]
+    blend = Blend(
+        (Member(LowRank.of(outcome, unit), replace(margins, scale=unit * ones)),),
+        ones[None],
+        margins,
+        ones,
+    )
+    model = DenseModel(screen, margins, ones > 0, ones, blend)
+    empty = np.flatnonzero(cells.column_counts == 0)
+    return replace(
+        outcome, estimate=estimate, learnt=DenseLearnt(model, posterior.left / unit, empty)
     )
 
 

@@ -14,6 +14,8 @@ from scipy.special import ndtri
 from mixnorm.core.arrays import Array
 
 MOST_LEVELS = 32  # distinct values of a rating scale
+FAR_APART = 15.0  # a ratio of levels or spreads that columns on one scale do not reach
+FAR_OUT = 3.0  # times the farthest observed value
 _REPEATS = 4  # cells per level, or on one extreme, that show it to be no chance
 _PROBES = np.linspace(0.02, 0.98, 25)  # the quantiles by which a margin is judged
 _FAR_BELOW = 1e-3  # of the least value: a logarithm's knee, and the floor of a positive column
@@ -34,7 +36,7 @@ class Margins:
     reach: Array  # the farthest observed value from the centre
 
     @classmethod
-    def fit(cls, table: Array, bend: bool = True) -> Self:
+    def fit(cls, table: Array) -> Self:
         """From the columns of a table with NaN in its holes, none of them empty."""
         ordered, counts = np.sort(table, axis=0), np.count_nonzero(~np.isnan(table), axis=0)
         least, most = ordered[0], quantiles(ordered, counts, np.ones((1, 1)))[0]
@@ -63,10 +65,11 @@ class Margins:
         spread = np.median(np.abs(probes - centre), axis=0)
         knee = np.where(signed, spread, np.where(zeros, small, floor))
         unit, reach = np.ones(len(knee)), np.maximum(most - centre, centre - least)
-        margins = cls(0 * unit, unit, centre, knee * bend * (levels > 2), low, high, reach)
+        margins = cls(0 * unit, unit, centre, knee * (levels > 2), low, high, reach)
         # Bent only if that brings the quantiles nearer to a Gaussian's than chance would.
-        gain = _misfit(probes) - _misfit(margins.latent(probes))
-        return replace(margins, knee=margins.knee * (gain * counts > 1)).standardising(table)
+        gain = (_misfit(probes) - _misfit(margins.latent(probes))) * counts
+        bent = (gain > 1) & (gain.max() > 1 + np.log(len(gain)))
+        return replace(margins, knee=margins.knee * bent).standardising(table)
 
     def standardising(self, table: Array) -> Self:
         """With the location and scale at which these columns have mean 0 and variance 1."""
@@ -93,12 +96,15 @@ class Margins:
         """The mean and the standard error in the data's units, of a Gaussian latent.
 
         E sinh(Z) = exp(Var Z / 2) sinh(E Z). That rests on a tail which nobody saw, so it may not
-        carry the mean past the farthest observed value.
+        carry the mean past the farthest observed value; and far beyond that, the exponential goes
+        on as its tangent.
         """
         middle, centre = self._unbounded(mean, cols), self.centre[cols]
         if self.knee.any():
             growth = np.exp(np.minimum(variance, 1) * self._curvature(cols) ** 2 / 2)
-            room = np.maximum(self.reach[cols], np.abs(middle - centre))
+            size, edge = np.abs(middle - centre), FAR_OUT * self.reach[cols] + 1e-300
+            room = np.minimum(size, edge) + edge * np.log(np.maximum(size, edge) / edge)
+            room = np.maximum(self.reach[cols], room)
             grown = centre + np.clip((middle - centre) * growth, -room, room)
             middle = np.where(self.knee[cols] > 0, grown, middle)
         middle = np.clip(middle, self.low[cols], self.high[cols])

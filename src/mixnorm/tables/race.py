@@ -14,19 +14,21 @@ from mixnorm.tables.blend import Blend, Member, stacking_weights
 from mixnorm.tables.experts.base import Expert
 from mixnorm.tables.experts.low_rank import LowRank
 from mixnorm.tables.experts.mixture import Gaussian, Mixture
-from mixnorm.tables.experts.series import WIDEST_WINDOW, Series
-from mixnorm.tables.margins import Margins
+from mixnorm.tables.experts.series import WIDEST_WINDOW, Series, follows, follows_along
+from mixnorm.tables.margins import FAR_APART, Margins
 
 WIDEST_COVARIANCE = 256
 MOST_HOLES_IN_ROW = 64  # a row costs the cube of this
 MIXTURE_SIZES = (4, 8, 16, 24)
 PATIENCE = 2
+TALL = 4.0
+FAR_BEHIND = 1.7
 
 
 class Entrant(NamedTuple):
     """An expert as fitted to each fold, and its moments at the held-out cells in data units."""
 
-    experts: list[Expert]
+    experts: list[Any]
     margins: Margins
     mean: Array
     stderr: Array
@@ -74,27 +76,31 @@ class Race:
 
     def run(self, changing: Array) -> None:
         """`changing` are the columns that may follow time."""
-        height, width = self.table.shape
         if not len(self.cols):
             return
-        seen = np.mean(~np.isnan(self.table))
-        for margins in [self.margins, self.plain][: 1 + bool(self.margins.knee.any())]:
-            narrow = width <= min(WIDEST_COVARIANCE, 2 * height)
-            if narrow := narrow and width * (1 - seen) <= MOST_HOLES_IN_ROW:
-                gaussian = self._walk(margins, lambda table, _: Gaussian.path(table))
-                self._mixtures(gaussian)
-            # With enough rows the covariance is well determined, and factors are its special case.
-            if min(height, width) > 1 and not (narrow and height * seen**2 >= 5 * width):
-                self._walk(
-                    margins, lambda table, _: LowRank.path(table, self.rng, self.search.clock)
-                )
-            latent = margins.latent(self.table)[:, changing]
-            if 0 < 2 * len(changing) <= WIDEST_WINDOW and follows(latent, self.steps):
-                self._walk(
-                    margins, lambda table, _: Series.path(table, self.steps, changing, False)
-                )
-        if len(changing) > 2:
-            self._along_rows(changing)
+        width, rows_per_column = (
+            self.table.shape[1],
+            overlap(self.table.shape, np.mean(~np.isnan(self.table))),
+        )
+        narrow = (
+            width <= WIDEST_COVARIANCE and np.isnan(self.table).sum(1).mean() <= MOST_HOLES_IN_ROW
+        )
+        views = [self.margins, self.plain][: 1 + bool(self.margins.knee.any())]
+        gaussians = []
+        tall = narrow and rows_per_column >= TALL
+        for view in views:
+            if narrow and (rows_per_column >= 1 or width <= 2):
+                gaussians.append(self._walk(view, lambda table, _: Gaussian.path(table)))
+            if width > 1 and not tall:
+                self._walk(view, lambda table, _: LowRank.path(table, self.rng, self.search.clock))
+        if not tall:
+            self._walk(self._uncentred(), lambda table, _: LowRank.general(table, self.search))
+        self._in_time(views, changing)
+        least = min(self._trial(entrant).error for entrant in self.entrants)
+        for gaussian in gaussians:
+            # Curves may mend a Gaussian that is somewhat behind, but not one that is far behind.
+            if gaussian and gaussian.error < FAR_BEHIND * least and tall:
+                self._mixtures(gaussian.model)
 
     def verdict(self, admits: Callable[[Expert], bool] = lambda _: True) -> Verdict:
         """The best blend of the admitted experts, refitted; the baseline if it is no better."""
@@ -119,26 +125,37 @@ class Race:
             blend, found, self.cols, self.truth, self.plain.scale[self.cols], *misses, covered
         )
 
-    def _mixtures(self, gaussian: Trial[Entrant] | None) -> None:
-        """Curved relations."""
-        height = len(self.table)
-        sizes = tuple(size for size in MIXTURE_SIZES if 20 * size <= height)
-        if gaussian is None or not sizes or self.search.out_of_time():
-            return
-        starts = gaussian.model.experts
-        self._walk(
-            gaussian.model.margins,
-            lambda table, fold: iter([Mixture.around(starts[fold], table, sizes, self.rng)]),
-        )
+    def _uncentred(self) -> Margins:
+        """Where columns are on one scale, a low-rank matrix would gain a factor by centring."""
+        plain, typical = self.plain, np.median(self.plain.scale)
+        if np.any(np.abs(np.log(plain.scale / typical)) > np.log(FAR_APART)) or np.any(
+            np.abs(plain.location) > FAR_APART * typical
+        ):
+            return plain
+        return replace(plain, location=0 * plain.location, scale=0 * plain.scale + typical)
 
-    def _along_rows(self, changing: Array) -> None:
-        """Columns that are years, or wavelengths, share one margin."""
-        values = self.table[:, changing]
-        pooled = Margins.fit(values.reshape(-1, 1))[np.zeros(self.table.shape[1], int)]
-        pooled = replace(pooled, low=self.margins.low, high=self.margins.high)
-        steps = np.arange(len(changing)) > 0
-        latent = pooled.latent(self.table)[:, changing]
-        if follows(latent.T, steps, pooled=True):
+    def _mixtures(self, gaussian: Entrant) -> None:
+        if sizes := tuple(size for size in MIXTURE_SIZES if 20 * size <= len(self.table)):
+            self._walk(
+                gaussian.margins,
+                lambda table, fold: iter(
+                    [Mixture.around(gaussian.experts[fold], table, sizes, self.rng)]
+                ),
+            )
+
+    def _in_time(self, views: list[Margins], changing: Array) -> None:
+        """Down the rows, and along them where the columns are years or wavelengths."""
+        if 0 < 2 * len(changing) <= WIDEST_WINDOW:
+            for view in views:
+                if follows(view.latent(self.table)[:, changing], self.steps):
+                    self._walk(
+                        view, lambda table, _: Series.path(table, self.steps, changing, False)
+                    )
+        if len(changing) > 2 and follows_along(self.table[:, changing]):
+            pooled = Margins.fit(self.table[:, changing].reshape(-1, 1))[
+                0 * self.margins.knee.astype(bool)
+            ]
+            pooled = replace(pooled, low=self.margins.low, high=self.margins.high)
             self._walk(pooled, lambda table, _: Series.path(table, self.steps, changing, True))
 
     def _walk(
@@ -148,7 +165,7 @@ class Race:
         if len(self.entrants) > 1 and self.search.out_of_time():
             return None
         paths = [path(table, fold) for fold, table in enumerate(self._folds(margins))]
-        trials = (self._trial(self._scored(experts, margins)) for experts in _in_step(paths))
+        trials = (self._recorded(self._scored(experts, margins)) for experts in _in_step(paths))
         if (first := next(trials, None)) is None:
             return None
         best = self.search.climb(
@@ -169,11 +186,14 @@ class Race:
         return Entrant(experts, margins, *margins.moments(*np.hstack(parts), self.cols))
 
     def _trial(self, entrant: Entrant) -> Trial[Entrant]:
-        errors, scale = self.truth - entrant.mean, self.plain.scale[self.cols]
-        estimator, *setting = Member(entrant.experts[0], entrant.margins).point
-        self.search.record(estimator, *setting, Trial(None, errors, errors).error)
-        self.search.clock.show(1 - 0.9 ** len(self.search.candidates), estimator)
-        return Trial(entrant, errors / scale, (entrant.stderr / scale) ** 2)
+        scale = self.plain.scale[self.cols]
+        return Trial(entrant, (self.truth - entrant.mean) / scale, (entrant.stderr / scale) ** 2)
+
+    def _recorded(self, entrant: Entrant) -> Trial[Entrant]:
+        point, errors = Member(entrant.experts[0], entrant.margins).point, self.truth - entrant.mean
+        self.search.record(*point, Trial(None, errors, errors).error)
+        self.search.clock.show(1 - 0.9 ** len(self.search.candidates), point[0])
+        return self._trial(entrant)
 
     def _blended(self, entrants: list[Entrant], weights: Array) -> Trial[Any]:
         used = weights.any(axis=1)
@@ -206,21 +226,9 @@ class Race:
         return self._refitted[id(entrant)]
 
 
-def follows(latent: Array, steps: Array, pooled: bool = False) -> bool:
-    """Whether some column changes less from one row to the next than between rows far apart."""
-    near = np.abs(np.diff(latent, axis=0))[steps[1:] > 0]
-    far = np.abs(latent - np.roll(latent, len(latent) // 2, axis=0))
-    axis = None if pooled else 0
-    (near_size, pairs), (far_size, _) = _mean_size(near, axis), _mean_size(far, axis)
-    if pooled:  # and less than from one series to another, or they share no scale
-        other = np.abs(latent - np.roll(latent, latent.shape[1] // 2, axis=1))
-        far_size = min(far_size, _mean_size(other, None)[0] or np.inf)
-    return bool(np.any(near_size < far_size * (0.9 - 2 / np.sqrt(pairs))))
-
-
-def _mean_size(sizes: Array, axis: int | None) -> tuple[Any, Any]:
-    count = np.maximum(np.sum(~np.isnan(sizes), axis=axis), 1)
-    return np.nansum(sizes, axis=axis) / count, count
+def overlap(shape: tuple[int, int], density: float) -> float:
+    """The rows that two columns share, per column. A few determine the covariance well."""
+    return shape[0] * density**2 / shape[1]
 
 
 def _in_step(paths: list[Iterator[Expert]]) -> Iterator[list[Expert]]:
@@ -228,5 +236,7 @@ def _in_step(paths: list[Iterator[Expert]]) -> Iterator[list[Expert]]:
     experts: list[Any] = [None] * len(paths)
     for expert in paths[0]:
         others = zip(paths[1:], experts[1:], strict=True)
-        experts = [expert, *(next(path, last or expert) for path, last in others)]
+        experts = [expert, *(next(path, last) for path, last in others)]
+        if None in experts:
+            return
         yield experts

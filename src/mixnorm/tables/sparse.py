@@ -12,11 +12,10 @@ from mixnorm.core.arrays import Array
 from mixnorm.selection.folds import ENOUGH_HELD_OUT, Fold
 from mixnorm.selection.search import Search
 from mixnorm.selection.trial import Trial
-from mixnorm.tables.margins import Margins
+from mixnorm.tables.margins import FAR_APART, Margins
 from mixnorm.tables.screen import Screen
 
 _SAMPLE = 20_000  # cells from which a margin is learnt
-_FAR_APART = 15.0  # a ratio that the columns of one rating scale do not reach
 _NEVER = 1e-10  # a probability
 
 
@@ -62,8 +61,8 @@ def share_units(cells: Cells, screen: Screen) -> bool:
     means, spreads, counts = means[varying], spreads[varying], cells.column_counts[varying]
     # n cells have a spread of t times the usual, for a small t, with odds of about t^(n - 1).
     ratios = spreads / np.median(spreads)
-    narrow = ratios < np.minimum(_NEVER ** (1 / (counts - 1)), 1 / _FAR_APART**2)
-    apart = np.median(np.abs(means - np.median(means))) > _FAR_APART * np.median(spreads)
+    narrow = ratios < np.minimum(_NEVER ** (1 / (counts - 1)), 1 / FAR_APART**2)
+    apart = np.median(np.abs(means - np.median(means))) > FAR_APART * np.median(spreads)
     return not (narrow.any() or apart)
 
 

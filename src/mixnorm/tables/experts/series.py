@@ -40,7 +40,8 @@ class Series:
         filled = _interpolated(grid, ages)
         for order, shrinkage in SETTINGS:
             whole = np.flatnonzero(ages >= order)
-            if (order + 1) * width > min(WIDEST_WINDOW, len(whole)) and order > 1:
+            size = (order + 1) * width
+            if size > len(whole) or size * max(np.isnan(grid).mean() / 0.4, 1) > WIDEST_WINDOW:
                 return
             windows = _windows(filled, order)[whole]
             model = replace(model, mean=windows.mean(0), shrinkage=np.array(shrinkage))
@@ -112,6 +113,26 @@ class Series:
         column = np.arange(len(scatter)) % (len(scatter) // (self.order + 1))
         shrunk = scatter * (1 - self.shrinkage * (column[:, None] != column))
         return replace(self, covariance=shrunk + LEAST_VARIANCE**0.75 * np.eye(len(scatter)))
+
+
+def follows(table: Array, steps: Array) -> bool:
+    """Whether some column changes less from one row to the next than between rows far apart."""
+    near, pairs = _mean_change(np.diff(table, axis=0)[steps[1:] > 0])
+    far = _mean_change(table - np.roll(table, len(table) // 2, axis=0))[0]
+    return bool(np.any(near < far * (0.9 - np.sqrt(2 * np.log(10 * table.shape[1]) / pairs))))
+
+
+def follows_along(table: Array) -> bool:
+    """Whether a cell is nearer to the next in its row than to others of its row or column."""
+    near, pairs = _mean_change(np.diff(table, axis=1).ravel())
+    far = [table - np.roll(table, table.shape[axis] // 2, axis) for axis in (0, 1)]
+    least = min(_mean_change(changes.ravel())[0] or np.inf for changes in far)
+    return bool(near < least * (0.9 - 2 / np.sqrt(pairs)) < np.inf)
+
+
+def _mean_change(changes: Array) -> tuple[Array, Array]:
+    count = np.maximum(np.sum(~np.isnan(changes), axis=0), 1)
+    return np.nansum(np.abs(changes), axis=0) / count, count
 
 
 def follows_rows(expert: object) -> bool:
