@@ -7,7 +7,7 @@ from scipy.optimize import nnls
 
 from mixnorm.core.arrays import Array
 from mixnorm.tables.experts.base import Expert
-from mixnorm.tables.margins import Margins
+from mixnorm.tables.margins import FAR_OUT, Margins
 
 POOLED_CELLS = 100  # held-out cells of a column that the other columns' evidence is worth
 _MEANS = "column means"
@@ -65,7 +65,7 @@ class Blend:
         """The members' standard errors are averaged as logarithms, and disagreement is added."""
         margins = self.margins
         # Held-out cells cannot speak for a member that goes far beyond all observed values.
-        beyond = np.abs(means - margins.centre[cols]) / margins.reach[cols]
+        beyond = np.abs(means - margins.centre[cols]) / (FAR_OUT * margins.reach[cols])
         weights = self.weights[:, cols] / np.clip(beyond, 1, 1e50) ** 2
         weights /= weights.sum(0)
         mean = np.clip(np.sum(weights * means, axis=0), margins.low[cols], margins.high[cols])

@@ -12,6 +12,7 @@ from mixnorm.core.arrays import Array
 from mixnorm.tables.margins import rating_levels
 
 MOST_CATEGORIES = 50  # a column with more is free text, or the group of a panel
+_LEAST_TO_FILL, _LEAST_TO_USE = 3, 8  # rows of a level in a column with holes, and in one without
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal"}
 _ID = re.compile(r"(?i:(^|[\W_])id$|^id[\W_])|[a-z](Id|ID)$")
 
@@ -52,7 +53,13 @@ class Column:
         if not repeats or count > MOST_CATEGORIES:
             return cls(given, "text", codes)
         kind = {1: "constant", 2: "binary"}.get(count, "category")
-        return cls(given, kind, codes, labels, np.arange(count, dtype=float))
+        levels = np.arange(count)
+        if kind == "category":
+            # Rare levels would fit their own rows. They go with the first, the commonest of them.
+            sizes = np.bincount(positions[positions >= 0])
+            common = np.sum(sizes >= (_LEAST_TO_FILL if np.any(positions < 0) else _LEAST_TO_USE))
+            levels = np.argsort(-sizes, kind="stable")[: max(common, 1) + 1][::-1]
+        return cls(given, kind, codes, labels, levels.astype(float))
 
     @classmethod
     def _of_numbers(cls, given: pd.Series, codes: Array) -> Self:
@@ -77,7 +84,7 @@ class Column:
         """Its number of columns in the model. A category's first level is what the others leave."""
         if self.kind in ("text", "empty"):
             return 0
-        return len(self.labels) - 1 if self.kind == "category" else 1
+        return len(self.levels) - 1 if self.kind == "category" and self.levels is not None else 1
 
     @property
     def fillable(self) -> bool:
@@ -89,14 +96,15 @@ class Column:
 
     def encoded(self, order: Any) -> Array:
         codes = self.codes[order, None]
-        if self.kind != "category":
+        if self.kind != "category" or self.levels is None:
             return codes[:, : self.width]
-        return np.where(np.isnan(codes), np.nan, codes == 1 + np.arange(self.width))
+        return np.where(np.isnan(codes), np.nan, codes == self.levels[1:])
 
     def chances(self, means: Array) -> Array:
         """The probability of each level of a nominal column, from the means of its indicators."""
         assert self.levels is not None
-        shares = np.clip((means - self.levels[0]) / (self.levels[1] - self.levels[0]), 0, 1)
+        low, high = self.levels if self.kind == "binary" else (0, 1)
+        shares = np.clip((means - low) / (high - low), 0, 1)
         chances = np.column_stack([np.maximum(1 - shares.sum(1), 0), shares])
         return np.asarray(chances / chances.sum(1, keepdims=True))
 

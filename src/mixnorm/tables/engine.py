@@ -21,13 +21,13 @@ def is_affordable(cells: Cells) -> bool:
     )
 
 
-def factorise(cells: Cells, search: Search) -> Outcome | None:
+def factorise(cells: Cells, search: Search, folds: int | None = None) -> Outcome | None:
     """Its outcome, if it is affordable, finds factors, and the cells tie all of them together."""
     if not is_affordable(cells):
         return None
     fold = Fold.first(len(cells), search.seed)
     with Entries(cells.rows, cells.cols, cells.values, cells.shape).as_sketch().running() as sketch:
-        outcome = Factors(sketch, search, [fold, *fold.others()], noisy_cells=True).finish()
+        outcome = Factors(sketch, search, [fold, *fold.others()][:folds], noisy_cells=True).finish()
     posterior = outcome.estimate.posterior
     if not (outcome.found_structure and isinstance(posterior, Factored)):
         return None

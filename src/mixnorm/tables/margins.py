@@ -15,7 +15,7 @@ from mixnorm.core.arrays import Array
 
 MOST_LEVELS = 32  # distinct values of a rating scale
 FAR_APART = 15.0  # a ratio of levels or spreads that columns on one scale do not reach
-FAR_OUT = 3.0  # times the farthest observed value
+FAR_OUT = 10.0  # times the farthest observed value
 _REPEATS = 4  # cells per level, or on one extreme, that show it to be no chance
 _PROBES = np.linspace(0.02, 0.98, 25)  # the quantiles by which a margin is judged
 _FAR_BELOW = 1e-3  # of the least value: a logarithm's knee, and the floor of a positive column
@@ -60,6 +60,13 @@ class Margins:
                 ordinal | binary | (crowd >= _REPEATS * np.maximum(counts / levels, _REPEATS / 2))
             )
             bound[piled] = extreme[piled]
+
+        # Short columns of ratings show their scale only together.
+        short = ~ordinal & ((counts >= 1.5 * levels) | (counts < FEWEST_TO_TRIM))
+        if short.any():
+            pooled = table[:, short | ordinal & (levels > 2)]
+            if (scale := rating_levels(pooled[~np.isnan(pooled)])) is not None and len(scale) > 1:
+                low[short], high[short] = scale[0], scale[-1]
 
         centre = np.where(signed, probes[len(probes) // 2], 0.0)
         spread = np.median(np.abs(probes - centre), axis=0)

@@ -19,8 +19,9 @@ from mixnorm.tables.margins import FAR_APART, Margins
 
 WIDEST_COVARIANCE = 256
 MOST_HOLES_IN_ROW = 64  # a row costs the cube of this
-MIXTURE_SIZES = (4, 8, 16, 24)
+MIXTURE_SIZES = (5, 10, 20)
 PATIENCE = 2
+FEW_FACTORS = 6  # with more, the general factor model takes several times as long as all else
 TALL = 4.0
 FAR_BEHIND = 1.7
 
@@ -87,20 +88,20 @@ class Race:
         )
         views = [self.margins, self.plain][: 1 + bool(self.margins.knee.any())]
         gaussians = []
-        tall = narrow and rows_per_column >= TALL
+        tall, factors = narrow and rows_per_column >= TALL, None
         for view in views:
             if narrow and (rows_per_column >= 1 or width <= 2):
                 gaussians.append(self._walk(view, lambda table, _: Gaussian.path(table)))
             if width > 1 and not tall:
-                self._walk(view, lambda table, _: LowRank.path(table, self.rng, self.search.clock))
-        if not tall:
-            self._walk(self._uncentred(), lambda table, _: LowRank.general(table, self.search))
+                factors = self._walk(view, lambda t, _: LowRank.path(t, self.rng, self.search.clock))
         self._in_time(views, changing)
-        least = min(self._trial(entrant).error for entrant in self.entrants)
+        # The dearer experts may mend one that is somewhat behind, but not one that is far behind.
+        limit = FAR_BEHIND * min(self._trial(entrant).error for entrant in self.entrants)
         for gaussian in gaussians:
-            # Curves may mend a Gaussian that is somewhat behind, but not one that is far behind.
-            if gaussian and gaussian.error < FAR_BEHIND * least and tall:
+            if gaussian and gaussian.error < limit and tall:
                 self._mixtures(gaussian.model)
+        if factors and factors.error < limit and factors.model.experts[0].point[2] <= FEW_FACTORS:
+            self._walk(self._uncentred(), lambda table, _: LowRank.general(table, self.search))
 
     def verdict(self, admits: Callable[[Expert], bool] = lambda _: True) -> Verdict:
         """The best blend of the admitted experts, refitted; the baseline if it is no better."""
@@ -135,7 +136,7 @@ class Race:
         return replace(plain, location=0 * plain.location, scale=0 * plain.scale + typical)
 
     def _mixtures(self, gaussian: Entrant) -> None:
-        if sizes := tuple(size for size in MIXTURE_SIZES if 20 * size <= len(self.table)):
+        if sizes := tuple(size for size in MIXTURE_SIZES if 16 * size <= len(self.table)):
             self._walk(
                 gaussian.margins,
                 lambda table, fold: iter(

@@ -51,7 +51,7 @@ class LowRank:
     @classmethod
     def general(cls, table: Array, search: Search) -> Iterator[Self]:
         """That model, where it can be had."""
-        if outcome := factorise(Cells.of(table), Search(search.seed, search.clock)):
+        if outcome := factorise(Cells.of(table), Search(search.seed, search.clock), folds=1):
             yield cls.of(outcome)
 
     @classmethod

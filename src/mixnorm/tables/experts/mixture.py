@@ -20,7 +20,7 @@ from mixnorm.tables.experts.conditioning import condition_rows
 
 SHRINKAGES = (1.0, 0.3, 0.1, 0.03, 1e-2, 1e-3, 1e-4, 1e-6, 1e-8)
 PRIOR_ROWS, PRIOR_SIZE = 8.0, 0.25  # a component's prior: this many rows, of this share of Gaussian
-MIXTURE_STEPS = 5
+MIXTURE_STEPS = 4
 
 
 @dataclass(frozen=True, eq=False)

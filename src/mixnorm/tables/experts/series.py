@@ -17,7 +17,9 @@ from mixnorm.kernels import choose, kernel
 from mixnorm.tables.experts.base import LEAST_VARIANCE
 
 FREEDOM = 5.0  # of the innovations' Student's t
-STEPS = 4
+STEPS = 3
+NEARBY = 10
+LOCAL_PRIOR = 2.0
 REWEIGHTINGS = 2
 SETTINGS = ((1, 0.01), (2, 0.01), (3, 0.01), (7, 0.01), (14, 0.01))
 WIDEST_WINDOW = 200
@@ -162,13 +164,7 @@ class _Holes:
         self.root = cholesky_banded(band.T, lower=True, check_finite=False)
 
         self.filled = np.nan_to_num(grid)
-        pulls = np.zeros((height + order, width))
-        for kind, whitener in enumerate(self.whiteners):
-            rows = np.flatnonzero(self.kinds == kind)
-            pull = (weights[rows, None] * self._innovations(kind, rows)) @ whitener
-            for lag in range(order + 1):
-                pulls[rows + lag] -= pull[:, lag * width : (lag + 1) * width]
-        pull = pulls[order:].take(self.places)
+        pull = self._pulls().take(self.places)
         self.filled.put(self.places, cho_solve_banded((self.root, True), pull, check_finite=False))
         self.covariances = np.zeros_like(band)
         choose(_invert_band, band.size)(np.ascontiguousarray(self.root.T), self.covariances)
@@ -178,8 +174,17 @@ class _Holes:
         width = self.filled.shape[1]
         stiffness = np.diag(self.grams[-1]).reshape(-1, width).sum(0)
         variances = 1 / np.outer(self.given, stiffness)
+        squares, seen = self._pulls() ** 2 * variances, np.ones(variances.shape)
         variances.put(self.places, self.covariances[:, 0])
-        return variances
+        # Where a column's cells are harder to predict from their neighbours, its holes are too.
+        seen.put(self.places, 0.0)
+        squares /= squares.sum(0) / np.maximum(seen.sum(0), 1) + LEAST_VARIANCE
+        ticks, series = np.arange(len(seen)), np.cumsum(self.ages == 0)
+        first = np.maximum(ticks - NEARBY, ticks - self.ages)
+        stop = np.minimum(ticks + NEARBY + 1, np.searchsorted(series, series, "right"))
+        sums = np.pad(np.cumsum([squares, seen], axis=1), ((0, 0), (1, 0), (0, 0)))
+        nearby = sums[:, stop] - sums[:, first] + LOCAL_PRIOR
+        return np.asarray(variances * nearby[0] / nearby[1])
 
     def draw(self, rng: np.random.Generator) -> Array:
         drawn = self.filled.copy()
@@ -209,6 +214,18 @@ class _Holes:
         run = choose(_add_windows, self.covariances.size)
         run(self.places, self.spans, self.filled.shape[1], shares, self.covariances, total)
         return total + np.tril(total, -1).T
+
+    def _pulls(self) -> Array:
+        """The gradient of the log density at the filled grid."""
+        (height, width), order = self.filled.shape, self.order
+        pull = np.empty((height, (order + 1) * width))
+        for kind, whitener in enumerate(self.whiteners):
+            rows = np.flatnonzero(self.kinds == kind)
+            pull[rows] = (self.given[rows, None] * self._innovations(kind, rows)) @ whitener
+        pulls = np.zeros((height + order, width))
+        for lag in range(order + 1):
+            pulls[lag : lag + height] -= pull[:, lag * width : (lag + 1) * width]
+        return pulls[order:]
 
     def _innovations(self, kind: int, rows: Array) -> Array:
         windows = _windows(self.filled, self.order)[rows]
