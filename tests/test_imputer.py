@@ -9,6 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils import estimator_checks
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import mixnorm as mn
@@ -23,6 +24,31 @@ def wine():
 @parametrize_with_checks([mn.LowRankImputer()])
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        "check_set_output_transform",
+        "check_set_output_transform_pandas",
+        "check_global_output_transform_pandas",
+        "check_transformer_get_feature_names_out",
+        "check_transformer_get_feature_names_out_pandas",
+        "check_dataframe_column_names_consistency",
+    ],
+)
+@pytest.mark.filterwarnings("ignore:X .* feature names")
+def test_output_containers_follow_scikit_learn(check):
+    getattr(estimator_checks, check)("LowRankImputer", mn.LowRankImputer())
+
+
+def test_counts_stay_counts_and_flags_stay_flags():
+    rng = np.random.default_rng(0)
+    trait = rng.normal(size=(300, 1))
+    truth = np.hstack([rng.poisson(np.exp(trait * [1, 2, -2])), trait > 0, trait])
+    table = np.where(rng.random(truth.shape) < 0.2, np.nan, truth)
+    filled = mn.LowRankImputer().fit_transform(table)
+    assert filled[:, :3].min() == 0 and set(filled[:, 3]) == {0, 1}
 
 
 def test_unseen_rows_are_filled_better_than_by_means_and_keep_their_labels(wine):

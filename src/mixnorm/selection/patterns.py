@@ -5,7 +5,7 @@ import numpy as np
 from mixnorm.core.arrays import Array
 from mixnorm.selection.folds import FEWEST_FOLDS
 
-_ENOUGH_CELLS = 300  # folds are added until this many are held out
+_ENOUGH_CELLS, _MOST_FOLDS = 300, 6  # folds are added until so many cells are held out
 
 
 def hide_like(holes: Array, wanted: Array, rng: np.random.Generator) -> list[Array]:
@@ -21,7 +21,7 @@ def hide_like(holes: Array, wanted: Array, rng: np.random.Generator) -> list[Arr
     # Runs that start in the same row, as those of a block do, stay together.
     runs = np.maximum.accumulate(starts * np.arange(len(holes))[:, None], axis=0)
     masks = []
-    for _ in range(min(-(-_ENOUGH_CELLS // size), FEWEST_FOLDS)):
+    for _ in range(min(-(-_ENOUGH_CELLS // size), _MOST_FOLDS)):
         hidden = np.zeros_like(holes)
         for offset in rng.integers(len(holes), size=FEWEST_FOLDS if holes.any() else 0):
             moved = np.roll(holes, offset, axis=0) & free & ~hidden

@@ -7,7 +7,7 @@ from scipy.optimize import nnls
 
 from mixnorm.core.arrays import Array
 from mixnorm.tables.experts.base import Expert
-from mixnorm.tables.margins import FAR_OUT, Margins
+from mixnorm.tables.margins import Margins
 
 POOLED_CELLS = 100  # held-out cells of a column that the other columns' evidence is worth
 _MEANS = "column means"
@@ -20,13 +20,19 @@ class Member:
     margins: Margins
 
     @property
+    def is_plain(self) -> bool:
+        """Whether it relates no cell to another."""
+        return self.expert.point[1:] == ("rank", 0)
+
+    @property
     def point(self) -> tuple[str, str, float]:
         estimator, setting, value = self.expert.point
         return estimator + " of logarithms" * bool(self.margins.knee.any()), setting, value
 
     def moments(self, table: Array, steps: Array, rows: Array, cols: Array) -> tuple[Array, Array]:
         """The mean and the standard error of these cells, in the data's units."""
-        mean, variance = self.expert.condition(self.margins.latent(table), steps)
+        mean, variance = self.expert.condition(latent := self.margins.latent(table), steps)
+        mean = self.margins.tempered(mean, latent)
         return self.margins.moments(mean[rows, cols], variance[rows, cols], cols)
 
 
@@ -36,6 +42,7 @@ class Blend:
     weights: Array  # (members, columns); each column's sum to 1
     margins: Margins  # by which intervals are skewed and bounded
     widening: Array  # per column, the factor on latent standard deviations that calibrates them
+    spare: tuple[Member, ...] = ()  # draws in place of column means, which would cut all relations
 
     @property
     def rank(self) -> int:
@@ -51,11 +58,15 @@ class Blend:
         for share, member in zip(
             self.weights.mean(1) if self.members else (), self.members, strict=True
         ):
-            name = (
-                "{} ({} {:g})".format(*member.point) if member.point[1:] != ("rank", 0) else _MEANS
-            )
+            name = "{} ({} {:g})".format(*member.point) if not member.is_plain else _MEANS
             parts.append((share, name if len(self.members) == 1 else f"{share:.0%} {name}"))
         return " + ".join(name for _, name in sorted(parts, reverse=True)) or _MEANS
+
+    def pick(self, holes: Array, rng: np.random.Generator) -> Member:
+        """A member to draw from, by its weight in columns with these numbers of holes."""
+        shares = self.weights @ holes
+        member = self.members[rng.choice(len(shares), p=shares / shares.sum())]
+        return self.spare[0] if self.spare and member.is_plain else member
 
     def moments(self, table: Array, steps: Array, rows: Array, cols: Array) -> tuple[Array, Array]:
         parts = np.array([member.moments(table, steps, rows, cols) for member in self.members])
@@ -63,11 +74,7 @@ class Blend:
 
     def combined(self, means: Array, errors: Array, cols: Array) -> tuple[Array, Array]:
         """The members' standard errors are averaged as logarithms, and disagreement is added."""
-        margins = self.margins
-        # Held-out cells cannot speak for a member that goes far beyond all observed values.
-        beyond = np.abs(means - margins.centre[cols]) / (FAR_OUT * margins.reach[cols])
-        weights = self.weights[:, cols] / np.clip(beyond, 1, 1e50) ** 2
-        weights /= weights.sum(0)
+        weights, margins = self.weights[:, cols], self.margins
         mean = np.clip(np.sum(weights * means, axis=0), margins.low[cols], margins.high[cols])
         error = np.exp(np.sum(weights * np.log(errors + np.finfo(float).tiny), axis=0))
         error = np.hypot(error, np.hypot.reduce(np.sqrt(weights) * (means - mean), axis=0))
@@ -85,7 +92,7 @@ def stacking_weights(errors: list[Array], cols: Array, width: int) -> Array:
     if count == 1:
         return np.ones((1, width))
     judged = np.flatnonzero(cells)
-    groups = np.split(np.argsort(cols, kind="stable"), np.cumsum(cells)[:-1])
+    groups = by_column(cols, width)
     grams = np.zeros((width, count, count))
     for scale in errors:
         own = np.array([scale[:, groups[j]] @ scale[:, groups[j]].T for j in judged])
@@ -98,6 +105,13 @@ def stacking_weights(errors: list[Array], cols: Array, width: int) -> Array:
     weights = np.array([_least_on_simplex(gram) for gram in grams]).T
     weights[weights.mean(1) < _LEAST_WEIGHT * (weights.max(1) < 0.5)] = 0
     return np.asarray(weights / weights.sum(0))
+
+
+def by_column(cols: Array, width: int) -> list[Array]:
+    """For each column, the positions at which `cols` names it."""
+    return np.split(
+        np.argsort(cols, kind="stable"), np.cumsum(np.bincount(cols, minlength=width))[:-1]
+    )
 
 
 def _least_on_simplex(gram: Array) -> Array:

@@ -58,7 +58,9 @@ class Column:
             # Rare levels would fit their own rows. They go with the first, the commonest of them.
             sizes = np.bincount(positions[positions >= 0])
             common = np.sum(sizes >= (_LEAST_TO_FILL if np.any(positions < 0) else _LEAST_TO_USE))
-            levels = np.argsort(-sizes, kind="stable")[: max(common, 1) + 1][::-1]
+            levels = np.argsort(-sizes, kind="stable")[: max(common, np.any(positions < 0)) + 1][
+                ::-1
+            ]
         return cls(given, kind, codes, labels, levels.astype(float))
 
     @classmethod

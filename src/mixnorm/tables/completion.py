@@ -59,8 +59,8 @@ def complete(
     widths = [column.width for column in columns]
     sources = np.repeat(np.arange(len(columns)), widths)
     table = np.empty((len(frame), len(sources)))
-    for j, column in enumerate(columns):
-        table[:, sources == j] = column.encoded(order.rows)
+    for column, stop in zip(columns, np.cumsum(widths), strict=True):
+        table[:, stop - column.width : stop] = column.encoded(order.rows)
     holes = np.isnan(table)
     wanted = holes.any(axis=0) & np.array([column.fillable for column in columns])[sources]
     measured = [

@@ -14,6 +14,7 @@ from mixnorm.selection.patterns import hide_like
 from mixnorm.selection.search import Search
 from mixnorm.tables.blend import Blend
 from mixnorm.tables.experts.base import Expert
+from mixnorm.tables.experts.mixture import loosened
 from mixnorm.tables.margins import Margins
 from mixnorm.tables.race import Race, Verdict
 from mixnorm.tables.screen import Screen
@@ -49,16 +50,15 @@ class DenseModel:
         holes = np.isnan(table)
         cols = np.nonzero(holes)[1]
         deviations = rng.standard_normal(len(cols))
-        shares = self.blend.weights @ holes.sum(0)[self.modelled]
-        if shares.any():
-            member = self.blend.members[rng.choice(len(shares), p=shares / shares.sum())]
+        if holes[:, self.modelled].any():
+            member = self.blend.pick(holes.sum(0)[self.modelled], rng)
             expert, margins = member.expert, member.margins
             sample, when, _ = learnable(table, steps, self.screen)
             latent, weights = (
                 margins.latent(sample[:, self.modelled]),
                 rng.exponential(size=len(when)),
             )
-            other = expert.refit(latent, when, weights)
+            other = loosened(expert).refit(latent, when, weights)
             for place, (rows, when, asked) in self._pieces(table, steps, holes):
                 latent = margins.latent(self._ordinary(rows)[0][:, self.modelled])
                 mean, variance = expert.condition(latent, when)
@@ -72,7 +72,7 @@ class DenseModel:
     ) -> Iterator[tuple[slice, tuple[Array, Array, Array]]]:
         done = 0
         for rows in chunks(len(table), MOST_ROWS):
-            if count := np.count_nonzero(asked[rows]):
+            if count := int(np.count_nonzero(asked[rows])):
                 yield slice(done, done + count), (table[rows], steps[rows], asked[rows])
             done += count
 

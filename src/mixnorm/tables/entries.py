@@ -17,12 +17,13 @@ from mixnorm.tables.experts.series import follows, follows_along, follows_rows
 from mixnorm.tables.learnt import DenseLearnt, SparseLearnt, dense_estimate, unobserved
 from mixnorm.tables.notes import Note
 from mixnorm.tables.posteriors import Latent
-from mixnorm.tables.race import TALL, WIDEST_COVARIANCE, overlap
+from mixnorm.tables.race import TALL, WIDEST_COVARIANCE, holds_variables, overlap
 from mixnorm.tables.screen import remarks
 from mixnorm.tables.sparse import SparseFit, own_margins, pooled_margin, share_units
 
 DENSE = 0.2  # in a table at least this full, every column is taken to have units of its own
 _MANY_CELLS = 50  # in the median column, which is then a variable however sparse the table is
+_FEW_CELLS = 600  # fewer need several folds, and every kind of model
 _MOST_EMPTY_LINES = 5_000_000  # each takes a few hundred bytes, and tells nothing
 
 
@@ -56,7 +57,8 @@ def recover_entries(data: Any, search: Search, ordered: bool = True) -> Outcome:
 
 def _matrix(cells: Cells, search: Search, dense: bool) -> Outcome | None:
     """The general factor model alone, if the cells have nothing that is particular to a table."""
-    if not is_affordable(cells) or overlap(cells.shape, cells.density) >= TALL:
+    tall = overlap(cells.shape, cells.density) >= TALL or holds_variables(cells.shape)
+    if tall or len(cells) < _FEW_CELLS or not is_affordable(cells) or unobserved(cells):
         return None
     margins, screen = pooled_margin(cells)
     own = own_margins(cells)[0]
@@ -71,15 +73,17 @@ def _matrix(cells: Cells, search: Search, dense: bool) -> Outcome | None:
         return None
     if dense and (follows_along(table := cells.table()) or follows(table, np.ones(len(table)))):
         return None
-    if not (outcome := factorise(cells, search)):
+    gross, ones = screen.judge(cells)[0], np.ones(cells.shape[1])
+    if (outcome := factorise(cells.without(gross), search)) and len(gross):
+        # A far cell that the others predict is no error, and has much to tell.
+        misses = gross.values - outcome.estimate.posterior.predict(gross.rows, gross.cols)
+        if not (wrong := 2 * np.abs(misses) > np.abs(gross.values - screen.fences[2, 0])).all():
+            outcome = factorise(cells.without(gross := gross[wrong]), search)
+    if not outcome:
         return None
-    ones, posterior = np.ones(cells.shape[1]), outcome.estimate.posterior
+    posterior: Any = outcome.estimate.posterior
+    notes = remarks(gross, ones[:0])
     margins = replace(margins, location=0 * ones, scale=ones, knee=0 * ones)
-    gross = screen.judge(cells)[0]
-    misses = gross.values - posterior.predict(gross.rows, gross.cols)
-    notes = remarks(
-        gross[2 * np.abs(misses) > np.abs(gross.values - screen.fences[2, 0])], ones[:0]
-    )
     estimate = outcome.estimate._replace(
         posterior=Latent(posterior, margins), notes=notes + outcome.estimate.notes
     )  # type: ignore[arg-type]

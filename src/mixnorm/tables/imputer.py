@@ -98,9 +98,12 @@ class LowRankImputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
             filled = self.recovery_.fill_rows(_entries(table[rows], holes[rows]))
             i, j = np.nonzero(holes[rows])
             table[rows[i], j] = filled.predict(i, j)
-        for j, (low, high) in self._two_levels.items():
-            table[holes[:, j], j] = np.where(table[holes[:, j], j] < (low + high) / 2, low, high)
-        return _frame_like(X, table, holes) if _is_frame(X) else table
+        for column, (low, high) in self._two_levels.items():
+            cells = holes[:, column], column
+            table[cells] = np.where(table[cells] < (low + high) / 2, low, high)
+        # Names that `fit` never saw would contradict `get_feature_names_out`.
+        named = _is_frame(X) and (self._labels or not isinstance(X.columns[0], str))
+        return _frame_like(X, table, holes) if named else table
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -10,6 +10,7 @@ from mixnorm.bayes.mean_field.factors import Factors, Lines
 from mixnorm.core.arrays import Array
 from mixnorm.posteriors.factored import Factored
 from mixnorm.posteriors.outcome import Estimate, Unobserved
+from mixnorm.tables.blend import by_column
 from mixnorm.tables.dense import DenseModel
 from mixnorm.tables.margins import Margins
 from mixnorm.tables.posteriors import Latent, Skewed
@@ -94,8 +95,7 @@ def regress_columns(factors: Array, cells: Cells) -> Estimate:
     penalties = _PENALTIES * (np.sum(factors.var(0)) or 1.0)
     offsets, slopes = np.zeros(cells.shape[1]), np.zeros((cells.shape[1], rank))
     variances = np.outer(margins.high > margins.low, np.arange(rank + 1) == 0) * 1.0
-    order, stops = np.argsort(cells.cols, kind="stable"), np.cumsum(cells.column_counts, dtype=int)
-    for j, which in enumerate(np.split(order, stops)[:-1]):
+    for j, which in enumerate(by_column(cells.cols, cells.shape[1])):
         if (values := latent.values[which].astype(float)).any() and len(which) > 1:
             offsets[j], slopes[j], variances[j] = _ridge(
                 factors[cells.rows[which]], values, penalties

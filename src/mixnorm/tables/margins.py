@@ -15,7 +15,6 @@ from mixnorm.core.arrays import Array
 
 MOST_LEVELS = 32  # distinct values of a rating scale
 FAR_APART = 15.0  # a ratio of levels or spreads that columns on one scale do not reach
-FAR_OUT = 10.0  # times the farthest observed value
 _REPEATS = 4  # cells per level, or on one extreme, that show it to be no chance
 _PROBES = np.linspace(0.02, 0.98, 25)  # the quantiles by which a margin is judged
 _FAR_BELOW = 1e-3  # of the least value: a logarithm's knee, and the floor of a positive column
@@ -51,6 +50,9 @@ class Margins:
         ordinal = _is_scale(levels, counts)
         floor = np.where(zeros, 0.0, _FAR_BELOW * smallest)
         low, high = np.where(least >= 0, floor, -np.inf), np.where(most <= 0, -floor, np.inf)
+        # Among columns of either sign, a short one may have one sign by chance.
+        by_chance = (signed.mean() > 0.5) & (counts < 2 * FEWEST_TO_TRIM) & ~zeros
+        low[by_chance], high[by_chance] = -np.inf, np.inf
         for whole in (100.0, 1.0):  # shares that crowd towards the whole
             high[(least >= 0) & (most <= whole) & (probes[-2] > 0.9 * whole)] = whole
         binary = (least == 0) & (most == 1) & (levels == 2)
@@ -76,6 +78,9 @@ class Margins:
         # Bent only if that brings the quantiles nearer to a Gaussian's than chance would.
         gain = (_misfit(probes) - _misfit(margins.latent(probes))) * counts
         bent = (gain > 1) & (gain.max() > 1 + np.log(len(gain)))
+        # Amounts that are mostly skewed go together: their relations are likely to be products.
+        amounts = ~signed & ~ordinal & (margins.knee > 0)
+        bent |= amounts & (3 * np.sum(bent & amounts) > 2 * np.sum(amounts))
         return replace(margins, knee=margins.knee * bent).standardising(table)
 
     def standardising(self, table: Array) -> Self:
@@ -99,19 +104,30 @@ class Margins:
         """The inverse of `latent`, within the possible range."""
         return np.clip(self._unbounded(latent, cols), self.low[cols], self.high[cols])
 
+    def tempered(self, mean: Array, table: Array) -> Array:
+        """Latent means of a latent table, at most a step beyond all in their row and column.
+
+        Behind an exponential, a straight line that goes further gives absurd values.
+        """
+        if not self.knee.any():
+            return mean
+        rows = np.nan_to_num(np.abs(table)).max(1, keepdims=True)
+        # A giant inflates the scale of each column in which it is seen, but not of the others.
+        rows = rows * np.where(self.centre == 0, 1.5, 1.0)
+        least, most = (self.latent(self.centre + side * self.reach) for side in (-1, 1))
+        room = np.minimum(-rows, least) - 1, np.maximum(rows, most) + 1
+        return np.where(self.knee > 0, np.clip(mean, *room), mean)
+
     def moments(self, mean: Array, variance: Array, cols: Any = _ALL) -> tuple[Array, Array]:
         """The mean and the standard error in the data's units, of a Gaussian latent.
 
         E sinh(Z) = exp(Var Z / 2) sinh(E Z). That rests on a tail which nobody saw, so it may not
-        carry the mean past the farthest observed value; and far beyond that, the exponential goes
-        on as its tangent.
+        carry the mean past the farthest observed value.
         """
         middle, centre = self._unbounded(mean, cols), self.centre[cols]
         if self.knee.any():
             growth = np.exp(np.minimum(variance, 1) * self._curvature(cols) ** 2 / 2)
-            size, edge = np.abs(middle - centre), FAR_OUT * self.reach[cols] + 1e-300
-            room = np.minimum(size, edge) + edge * np.log(np.maximum(size, edge) / edge)
-            room = np.maximum(self.reach[cols], room)
+            room = np.maximum(self.reach[cols], np.abs(middle - centre))
             grown = centre + np.clip((middle - centre) * growth, -room, room)
             middle = np.where(self.knee[cols] > 0, grown, middle)
         middle = np.clip(middle, self.low[cols], self.high[cols])

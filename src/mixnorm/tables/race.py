@@ -10,7 +10,7 @@ import numpy as np
 from mixnorm.core.arrays import Array
 from mixnorm.selection.search import Search
 from mixnorm.selection.trial import Trial
-from mixnorm.tables.blend import Blend, Member, stacking_weights
+from mixnorm.tables.blend import Blend, Member, by_column, stacking_weights
 from mixnorm.tables.experts.base import Expert
 from mixnorm.tables.experts.low_rank import LowRank
 from mixnorm.tables.experts.mixture import Gaussian, Mixture
@@ -22,6 +22,8 @@ MOST_HOLES_IN_ROW = 64  # a row costs the cube of this
 MIXTURE_SIZES = (5, 10, 20)
 PATIENCE = 2
 FEW_FACTORS = 6  # with more, the general factor model takes several times as long as all else
+_ROUNDING = 1e-4  # in latent units
+_NOTICEABLE = 0.99  # of the baseline's error; a slighter blend passes the test by its weights
 TALL = 4.0
 FAR_BEHIND = 1.7
 
@@ -29,8 +31,7 @@ FAR_BEHIND = 1.7
 class Entrant(NamedTuple):
     """An expert as fitted to each fold, and its moments at the held-out cells in data units."""
 
-    experts: list[Any]
-    margins: Margins
+    members: list[Member]
     mean: Array
     stderr: Array
 
@@ -68,10 +69,10 @@ class Race:
         self.cells = [np.nonzero(mask) for mask in self.hidden]
         self.rows, self.cols = map(np.concatenate, zip(*self.cells, strict=True))
         self.truth = self.table[self.rows, self.cols]
+        self.folds = [np.where(mask, np.nan, self.table) for mask in self.hidden]
         self.plain = replace(self.margins, knee=0 * self.margins.knee).standardising(self.table)
-        self.baseline = self._scored(
-            [LowRank.means(t) for t in self._folds(self.plain)], self.plain
-        )
+        views = zip(self._own(self.plain), self.folds, strict=True)
+        self.baseline = self._scored([Member(LowRank.means(m.latent(t)), m) for m, t in views])
         self.entrants = [self.baseline]
         self._refitted: dict[int, Member] = {}
 
@@ -81,7 +82,7 @@ class Race:
             return
         width, rows_per_column = (
             self.table.shape[1],
-            overlap(self.table.shape, np.mean(~np.isnan(self.table))),
+            overlap(self.table.shape, float(np.mean(~np.isnan(self.table)))),
         )
         narrow = (
             width <= WIDEST_COVARIANCE and np.isnan(self.table).sum(1).mean() <= MOST_HOLES_IN_ROW
@@ -89,23 +90,33 @@ class Race:
         views = [self.margins, self.plain][: 1 + bool(self.margins.knee.any())]
         gaussians = []
         tall, factors = narrow and rows_per_column >= TALL, None
-        for view in views:
+        for view in map(self._own, views):
             if narrow and (rows_per_column >= 1 or width <= 2):
                 gaussians.append(self._walk(view, lambda table, _: Gaussian.path(table)))
             if width > 1 and not tall:
-                factors = self._walk(view, lambda t, _: LowRank.path(t, self.rng, self.search.clock))
+                factors = self._walk(
+                    view, lambda t, _: LowRank.path(t, self.rng, self.search.clock)
+                )
         self._in_time(views, changing)
         # The dearer experts may mend one that is somewhat behind, but not one that is far behind.
         limit = FAR_BEHIND * min(self._trial(entrant).error for entrant in self.entrants)
         for gaussian in gaussians:
             if gaussian and gaussian.error < limit and tall:
-                self._mixtures(gaussian.model)
-        if factors and factors.error < limit and factors.model.experts[0].point[2] <= FEW_FACTORS:
+                self._mixtures(gaussian)
+        promising = (
+            factors and factors.error < limit and factors.advantage(self._trial(self.baseline)) > 1
+        )
+        promising = promising and not holds_variables(self.table.shape)
+        if factors and promising and factors.model.members[0].point[2] <= FEW_FACTORS:
             self._walk(self._uncentred(), lambda table, _: LowRank.general(table, self.search))
 
     def verdict(self, admits: Callable[[Expert], bool] = lambda _: True) -> Verdict:
         """The best blend of the admitted experts, refitted; the baseline if it is no better."""
-        entrants, width = [e for e in self.entrants if admits(e.experts[0])], self.table.shape[1]
+        entrants, width = (
+            [e for e in self.entrants if admits(e.members[0].expert)],
+            self.table.shape[1],
+        )
+        entrants[1:] = [entrant for entrant in entrants[1:] if not entrant.members[0].is_plain]
         means = np.array([entrant.mean for entrant in entrants])
         errors = [
             margins.latent(means, self.cols) - margins.latent(self.truth, self.cols)
@@ -113,36 +124,54 @@ class Race:
         ]
         trial = self._blended(entrants, stacking_weights(errors, self.cols, width))
         plain = self._blended([self.baseline], np.ones((1, width)))
-        if not (found := trial.beats(plain)):
+        # Among sizes of many magnitudes, only relative errors can show a gain beyond doubt.
+        pairs = (trial, plain), (self._relative(*trial.model), self._relative(*plain.model))
+        if not (found := any(a.beats(b) and a.error < _NOTICEABLE * b.error for a, b in pairs)):
             trial = plain
         blend, chosen = trial.model
         blend = replace(blend, widening=self._widening(blend, chosen))
+        spare = tuple(e.members[0] for e in entrants if isinstance(e.members[0].expert, Gaussian))[
+            -1:
+        ]
         mean, stderr = self._moments(blend, chosen)
         low, high = self.margins.interval(mean, stderr, 0.9, self.cols)
-        blend = replace(blend, members=tuple(map(self._refit, chosen)))
+        blend = replace(blend, members=tuple(map(self._refit, chosen)), spare=spare)
         misses = self.truth - mean, self.truth - self.baseline.mean
         covered = (low <= self.truth) & (self.truth <= high)
         return Verdict(
             blend, found, self.cols, self.truth, self.plain.scale[self.cols], *misses, covered
         )
 
-    def _uncentred(self) -> Margins:
+    def _own(self, margins: Margins) -> list[Margins]:
+        """Standardised on all its cells, a short column would betray those that are held out."""
+        return [margins.standardising(fold) for fold in self.folds]
+
+    def _uncentred(self) -> list[Margins]:
         """Where columns are on one scale, a low-rank matrix would gain a factor by centring."""
         plain, typical = self.plain, np.median(self.plain.scale)
-        if np.any(np.abs(np.log(plain.scale / typical)) > np.log(FAR_APART)) or np.any(
-            np.abs(plain.location) > FAR_APART * typical
-        ):
-            return plain
-        return replace(plain, location=0 * plain.location, scale=0 * plain.scale + typical)
+        ratios = [plain.scale / typical, typical / plain.scale, plain.location / typical]
+        if np.abs(ratios).max() > FAR_APART:
+            return self._own(plain)
+        common = replace(plain, location=0 * plain.location, scale=0 * plain.scale + typical)
+        return [common] * len(self.folds)
 
-    def _mixtures(self, gaussian: Entrant) -> None:
-        if sizes := tuple(size for size in MIXTURE_SIZES if 16 * size <= len(self.table)):
-            self._walk(
-                gaussian.margins,
-                lambda table, fold: iter(
-                    [Mixture.around(gaussian.experts[fold], table, sizes, self.rng)]
-                ),
+    def _mixtures(self, gaussian: Trial[Entrant]) -> None:
+        """One small mixture first: if it adds nothing to the Gaussian, relations are straight."""
+        sizes = tuple(size for size in MIXTURE_SIZES if 16 * size <= len(self.table))
+        starts: list[Any] = [member.expert for member in gaussian.model.members]
+        margins = [member.margins for member in gaussian.model.members]
+        for some in filter(None, (sizes[:1], sizes[1:])):
+            found = self._walk(
+                margins,
+                lambda table, fold, some=some: iter(
+                    [Mixture.around(starts[fold], table, some, self.rng)]
+                ),  # type: ignore[misc]
             )
+            if not found:
+                return
+            if replace(found, errors=(found.errors + gaussian.errors) / 2).advantage(gaussian) < 1:
+                self.entrants.pop()
+                return
 
     def _in_time(self, views: list[Margins], changing: Array) -> None:
         """Down the rows, and along them where the columns are years or wavelengths."""
@@ -150,23 +179,28 @@ class Race:
             for view in views:
                 if follows(view.latent(self.table)[:, changing], self.steps):
                     self._walk(
-                        view, lambda table, _: Series.path(table, self.steps, changing, False)
+                        self._own(view),
+                        lambda table, _: Series.path(table, self.steps, changing, False),
                     )
         if len(changing) > 2 and follows_along(self.table[:, changing]):
             pooled = Margins.fit(self.table[:, changing].reshape(-1, 1))[
                 0 * self.margins.knee.astype(bool)
             ]
             pooled = replace(pooled, low=self.margins.low, high=self.margins.high)
-            self._walk(pooled, lambda table, _: Series.path(table, self.steps, changing, True))
+            self._walk(
+                [pooled] * len(self.folds),
+                lambda table, _: Series.path(table, self.steps, changing, True),
+            )
 
     def _walk(
-        self, margins: Margins, path: Callable[[Array, int], Iterator[Any]]
+        self, margins: list[Margins], path: Callable[[Array, int], Iterator[Any]]
     ) -> Trial[Entrant] | None:
         """Enter the best expert along a path, which each fold follows."""
         if len(self.entrants) > 1 and self.search.out_of_time():
             return None
-        paths = [path(table, fold) for fold, table in enumerate(self._folds(margins))]
-        trials = (self._recorded(self._scored(experts, margins)) for experts in _in_step(paths))
+        paths = [path(view.latent(self.folds[fold]), fold) for fold, view in enumerate(margins)]
+        members = (list(map(Member, experts, margins)) for experts in _in_step(paths))
+        trials = map(self._recorded, map(self._scored, members))
         if (first := next(trials, None)) is None:
             return None
         best = self.search.climb(
@@ -175,29 +209,25 @@ class Race:
         self.entrants.append(best.model)
         return best
 
-    def _folds(self, margins: Margins) -> list[Array]:
-        latent = margins.latent(self.table)
-        return [np.where(mask, np.nan, latent) for mask in self.hidden]
-
-    def _scored(self, experts: list[Any], margins: Margins) -> Entrant:
+    def _scored(self, members: list[Member]) -> Entrant:
         parts = [
-            np.array([moment[cells] for moment in expert.condition(table, self.steps)])
-            for expert, table, cells in zip(experts, self._folds(margins), self.cells, strict=True)
+            np.array(member.moments(fold, self.steps, *cells))
+            for member, fold, cells in zip(members, self.folds, self.cells, strict=True)
         ]
-        return Entrant(experts, margins, *margins.moments(*np.hstack(parts), self.cols))
+        return Entrant(members, *np.hstack(parts))
 
     def _trial(self, entrant: Entrant) -> Trial[Entrant]:
         scale = self.plain.scale[self.cols]
         return Trial(entrant, (self.truth - entrant.mean) / scale, (entrant.stderr / scale) ** 2)
 
     def _recorded(self, entrant: Entrant) -> Trial[Entrant]:
-        point, errors = Member(entrant.experts[0], entrant.margins).point, self.truth - entrant.mean
+        point, errors = entrant.members[0].point, self.truth - entrant.mean
         self.search.record(*point, Trial(None, errors, errors).error)
         self.search.clock.show(1 - 0.9 ** len(self.search.candidates), point[0])
         return self._trial(entrant)
 
     def _blended(self, entrants: list[Entrant], weights: Array) -> Trial[Any]:
-        used = weights.any(axis=1)
+        used = np.asarray(weights.any(axis=1))
         chosen = [entrant for entrant, flag in zip(entrants, used, strict=True) if flag]
         blend = Blend((), weights[used], self.margins, np.ones(weights.shape[1]))
         mean, stderr = self._moments(blend, chosen)
@@ -208,23 +238,37 @@ class Race:
         means, errors = np.array([e.mean for e in chosen]), np.array([e.stderr for e in chosen])
         return blend.combined(means, errors, self.cols)
 
+    def _relative(self, blend: Blend, chosen: list[Entrant]) -> Trial[None]:
+        """Its errors in latent units."""
+        middle, spread = self.margins.gaussian(*self._moments(blend, chosen), self.cols)
+        return Trial(None, self.margins.latent(self.truth, self.cols) - middle, spread**2)
+
     def _widening(self, blend: Blend, chosen: list[Entrant]) -> Array:
         """The table's calibration, and then each column's, which counts as far as it has cells."""
-        middle, spread = self.margins.gaussian(*self._moments(blend, chosen), self.cols)
-        errors = self.margins.latent(self.truth, self.cols) - middle
-        overall = Trial(None, errors, spread**2).calibration()
+        trial = self._relative(blend, chosen)
+        overall = trial.calibration()
         own = [
-            Trial(None, errors[cells], overall * spread[cells] ** 2).calibration()
-            for cells in (self.cols == j for j in range(self.table.shape[1]))
+            Trial(None, trial.errors[cells], overall * trial.variances[cells]).calibration()
+            for cells in by_column(self.cols, self.table.shape[1])
         ]
-        return np.sqrt(overall * np.array(own))
+        return np.sqrt(np.maximum(overall * np.array(own), is_exact(trial)))
 
     def _refit(self, entrant: Entrant) -> Member:
         if id(entrant) not in self._refitted:
-            latent, weights = entrant.margins.latent(self.table), np.ones(len(self.table))
-            expert = entrant.experts[0].refit(latent, self.steps, weights)
-            self._refitted[id(entrant)] = Member(expert, entrant.margins)
+            member, weights = entrant.members[0], np.ones(len(self.table))
+            expert = member.expert.refit(member.margins.latent(self.table), self.steps, weights)
+            self._refitted[id(entrant)] = replace(member, expert=expert)
         return self._refitted[id(entrant)]
+
+
+def is_exact(trial: Trial[Any]) -> bool:
+    """Rounding errors may not narrow the intervals of the cells that an exact fit leaves open."""
+    return bool(len(trial.errors) and np.median(np.abs(trial.errors)) < _ROUNDING)
+
+
+def holds_variables(shape: tuple[int, int]) -> bool:
+    """Whether it is so tall that its columns must be variables, whose units may not matter."""
+    return shape[0] >= 10 * shape[1]
 
 
 def overlap(shape: tuple[int, int], density: float) -> float:

@@ -26,11 +26,15 @@ class Screen:
     def fit(cls, table: Array, margins: Margins) -> Self:
         low, middle, high = central_quantiles(table)[[0, 12, -1]]
         ends = margins.latent(np.array([low, high]))
-        reach = _FAR * (ends[1] - ends[0])
+        counts = np.sum(~np.isnan(table), axis=0)
+        # The central range of a few cells is narrow by chance.
+        reach = _FAR * (ends[1] - ends[0]) * (1 + (2 * FEWEST_TO_TRIM / np.maximum(counts, 1)) ** 2)
         unbounded = replace(margins, low=low - np.inf, high=high + np.inf)
         far = unbounded.values(ends + np.outer([-1, 1], reach))
+        with np.errstate(all="ignore"):  # amounts may be skewed, though too few to show it
+            far[1] = np.where(low > 0, np.fmax(far[1], high * (high / low) ** _FAR), far[1])
         # The rare values of a nearly constant column are its content.
-        judged = (high > low) & (np.sum(~np.isnan(table), axis=0) >= FEWEST_TO_TRIM)
+        judged = (high > low) & (counts >= FEWEST_TO_TRIM)
         far = np.where(judged, far, [[-np.inf], [np.inf]])
         return cls(np.array([far[0], low, middle, high, far[1]]))
 

@@ -13,6 +13,7 @@ from mixnorm.selection.folds import ENOUGH_HELD_OUT, Fold
 from mixnorm.selection.search import Search
 from mixnorm.selection.trial import Trial
 from mixnorm.tables.margins import FAR_APART, Margins
+from mixnorm.tables.race import is_exact
 from mixnorm.tables.screen import Screen
 
 _SAMPLE = 20_000  # cells from which a margin is learnt
@@ -38,7 +39,10 @@ def own_margins(cells: Cells) -> tuple[Margins, Screen]:
         ranks < counts, ordered.take(np.cumsum(counts) - counts + ranks, mode="clip"), np.nan
     )
     table[0, counts == 0] = ordered[-1]
-    return _screened_margins(table, slice(None))
+    margins, screen = _screened_margins(table, slice(None))
+    # One cell says nothing of its column's spread, so the whole table's stands in.
+    spread = np.hypot.reduce(cells.values - ordered[-1]) / np.sqrt(len(cells)) or 1.0
+    return replace(margins, scale=np.where(counts > 1, margins.scale, spread)), screen
 
 
 def _screened_margins(table: Array, cols: Any) -> tuple[Margins, Screen]:
@@ -106,7 +110,8 @@ class SparseFit:
             return replace(found, errors=found.errors * scale).error
 
         def recorded(found: Trial[Any]) -> Trial[Any]:
-            search.record(*found.model[0].point, error(found))
+            estimator, setting, value = found.model[0].point
+            search.record(estimator, setting, value, error(found))
             search.clock.show(
                 1 - 0.8 ** len(search.candidates), f"held-out error {error(found):.4g}"
             )
@@ -114,7 +119,7 @@ class SparseFit:
 
         finalists = []
         for view in views:
-            latent = _compact(latent_cells(cells, view), used, drawn)
+            latent = _drawn_first(latent_cells(cells, view).within(*used), drawn)
             best = baseline = trial(Factors.baseline(latent.shape), view, latent)
             if size and min(latent.shape) > 1:
                 models = Factors.path(latent[size:], shared, rng, search.clock)
@@ -124,17 +129,15 @@ class SparseFit:
                     lambda _, trials=trials: islice(trials, 2),  # type: ignore[misc]
                     lambda new, old: new.advantage(old) > 0.5,
                 )
-            finalists.append(best)
-        # Skewed margins also give honest intervals, so straight ones have to be better.
-        best = finalists[-1] if finalists[-1].advantage(finalists[0]) > 0 else finalists[0]
-        found = best.beats(baseline)
-        factors, view, latent, latent_trial = (best := best if found else baseline).model
+            finalists.append(best if best.model[3].beats(baseline.model[3]) else None)
+        best = min(filter(None, finalists), key=lambda trial: trial.error, default=baseline)
+        found, (factors, view, latent, latent_trial) = best is not baseline, best.model
         if found:
-            factors = factors.refit(latent, search.clock).separated(latent)
+            factors = factors.refit(latent, search.clock).separated(latent, rng, search.clock)
         return cls(
             factors.placed(*used),
             view,
-            latent_trial.calibration(),
+            max(latent_trial.calibration(), is_exact(latent_trial)),
             error(best),
             error(baseline),
             found,
@@ -149,13 +152,8 @@ def straightened(margins: Margins, cells: Cells, shared: bool) -> Margins:
     return replace(margins, knee=0 * margins.knee, location=location, scale=scale)
 
 
-def _compact(cells: Cells, used: list[Array], drawn: Array) -> Cells:
-    """Without the empty lines, and with the drawn cells first, so that the rest is a view."""
-    rows, cols = (
-        (np.cumsum(flags) - 1).astype(np.uint32)[index]
-        for flags, index in zip(used, (cells.rows, cells.cols), strict=True)
-    )
-    cells = Cells(rows, cols, cells.values, (int(used[0].sum()), int(used[1].sum())))
+def _drawn_first(cells: Cells, drawn: Array) -> Cells:
+    """Reordered in place, so that the training cells are a view and not a copy."""
     front = np.arange(len(drawn))
     displaced, vacated = np.setdiff1d(front, drawn, assume_unique=True), drawn[drawn >= len(drawn)]
     for array in (cells.rows, cells.cols, cells.values):

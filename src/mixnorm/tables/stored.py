@@ -35,7 +35,7 @@ def _flattened(value: Any) -> dict[str, Array]:
         parts |= {"count": len(value)} | dict(enumerate(value))
     else:
         parts |= {item.name: getattr(value, item.name) for item in fields(value)}
-    arrays = {}
+    arrays: dict[str, Array] = {}
     for name, part in parts.items():
         if is_dataclass(part) or isinstance(part, tuple):
             arrays |= {f"{name}/{key}": array for key, array in _flattened(part).items()}

@@ -56,6 +56,13 @@ class Cells:
     def density(self) -> float:
         return len(self) / max(self.shape[0] * self.shape[1], 1)
 
+    def within(self, rows: Array, cols: Array) -> "Cells":
+        """The table of the flagged rows and columns alone. Its positions are a copy."""
+        whole = rows[self.row_counts > 0].all() and cols[self.column_counts > 0].all()
+        cells = self if whole else self[rows[self.rows] & cols[self.cols]]
+        i, j = ((np.cumsum(flags) - 1).astype(np.uint32) for flags in (rows, cols))
+        return Cells(i[cells.rows], j[cells.cols], cells.values, (int(rows.sum()), int(cols.sum())))
+
     def without(self, others: "Cells") -> "Cells":
         if not len(others):
             return self

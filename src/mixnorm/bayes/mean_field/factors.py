@@ -125,17 +125,24 @@ class Factors:
             self, left=self.left.placed(rows, columns), right=self.right.placed(columns, rows)
         )
 
-    def separated(self, cells: Cells) -> "Factors":
+    def separated(self, cells: Cells, rng: np.random.Generator, clock: Clock) -> "Factors":
         """Groups that the cells do not link get factors of their own.
 
         One group's factors can be turned without changing the fit, so shared ones would fill the
         blocks between the groups at random, and with confidence.
         """
-        rows, columns = linked_groups(cells, self.rank) if self.rank else (np.zeros(1),) * 2
-        if (count := int(rows.max()) + 1) == 1:
+        if not self.rank or not (groups := linked_groups(cells, self.rank))[0].any():
             return self
+        parts = []
+        for group in range(groups[0].max() + 1):
+            flags = groups[0] == group, groups[1] == group
+            model = Factors.baseline((flags[0].sum(), flags[1].sum()))
+            if len(own := cells.within(*flags)):
+                *_, model = Factors.path(own, bool(self.left.prior[0]), rng, clock)
+            parts.append(model.placed(*flags))
+        left = self.left.joined([part.left for part in parts], groups[0])
         return replace(
-            self, left=self.left.copied(rows, count), right=self.right.copied(columns, count)
+            self, left=left, right=self.right.joined([part.right for part in parts], groups[1])
         )
 
     @property

@@ -98,18 +98,28 @@ class Side:
             embedding[other_flags] = self.embedding
         return replace(self, embedding=embedding, **lines)
 
-    def copied(self, groups: Array, count: int) -> "Side":
-        """With a copy of the factors per group. In the others a row is unknown, a column 0."""
-        rank = len(self.prior) - OFFSETS
-        source = np.append(np.arange(OFFSETS), np.tile(OFFSETS + np.arange(rank), count))
-        own = np.pad(
-            groups[:, None] == np.arange(count).repeat(rank),
-            ((0, 0), (OFFSETS, 0)),
-            constant_values=True,
+    def joined(self, parts: list["Side"], groups: Array) -> "Side":
+        """Each line from its group's part. In the others' factors a row is unknown, a column 0."""
+        own = [(groups == group)[:, None] for group in range(len(parts))]
+
+        def gathered(name: str, elsewhere: bool) -> Array:
+            arrays = [getattr(part, name) for part in parts]
+            offsets = sum(a[:, :OFFSETS] * flags for a, flags in zip(arrays, own, strict=True))
+            kept = (
+                a[:, OFFSETS:] * (flags | elsewhere) for a, flags in zip(arrays, own, strict=True)
+            )
+            return np.hstack([offsets, *kept])
+
+        prior = np.concatenate([self.prior[:OFFSETS], *(part.prior[OFFSETS:] for part in parts)])
+        return replace(
+            self,
+            mean=gathered("mean", False),
+            variance=gathered("variance", not self.axis),
+            noise=np.array([part.noise for part in parts])[groups, np.arange(len(groups))],
+            typical_noise=np.array(np.mean([part.typical_noise for part in parts])),
+            prior=prior,
+            slopes=np.zeros((len(self.slopes), len(prior))),
         )
-        variance = np.where(own, self.variance[:, source], self.prior[source] * (self.axis == 0))
-        copies = {"prior": self.prior[source], "slopes": self.slopes[:, source]}
-        return replace(self, mean=self.mean[:, source] * own, variance=variance, **copies)
 
     def expected_offset(self, counts: Array) -> Array:
         return np.asarray(np.interp(np.log1p(counts), self.trend[0], self.trend[1]))

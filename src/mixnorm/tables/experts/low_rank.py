@@ -59,7 +59,7 @@ class LowRank:
         """Ever more factors, by mean field."""
         cells = Cells.of(table)
         for factors in Factors.path(cells, False, rng, clock):
-            factors = factors.separated(cells)
+            factors = factors.separated(cells, rng, clock)
             left, right = factors.left, factors.right
             sizes = np.sqrt(np.append(1, left.prior[OFFSETS:]))
             loadings, doubt = right.mean[:, 1:] * sizes, right.variance[:, 1:] * sizes**2
@@ -97,8 +97,10 @@ class LowRank:
         noise = self.noise
         if size == 1:
             squares = np.sum(seen * np.nan_to_num(table - loadings.T) ** 2, axis=0)
-            noise = (1 + squares) / (seen.sum(0) + 1)
+            noise = (1 + squares) / np.maximum(seen.sum(0) - 1, 1)
         doubt = noise[:, None] * np.einsum("jff->jf", inverses)
+        free = (self.loadings != 0) | (size == 1)  # unlinked groups keep their factors apart
+        loadings, doubt = loadings * free, doubt * free
         freedom = tail_of(distances, np.count_nonzero(seen, axis=1))
         return replace(self, loadings=loadings, doubt=doubt, noise=noise, freedom=freedom)
 

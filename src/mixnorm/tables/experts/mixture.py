@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from mixnorm.tables.experts.base import (
     LEAST_VARIANCE,
     MOST_STEPS,
     SETTLED,
+    Expert,
     row_variances,
     tail_of,
 )
@@ -93,6 +94,13 @@ class Gaussian:
         return replace(model, freedom=tail_of(distances, counts))
 
 
+def loosened(expert: Expert) -> Expert:
+    """For draws. The shrinkage that is best for a fill would weaken the relations in them."""
+    return (
+        replace(expert, shrinkage=expert.shrinkage / 10) if isinstance(expert, Gaussian) else expert
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class Mixture:
     """The average of several mixtures: number m has the components members[m] : members[m + 1]."""
@@ -112,7 +120,7 @@ class Mixture:
         """Mixtures of these numbers of components, started at random rows."""
         count, nowhen = sum(sizes), np.empty(0)
         centres = gaussian.condition(table[rng.choice(len(table), count)], nowhen)[0]
-        covariances = np.tile(gaussian.covariance, (count, 1, 1))
+        covariances = np.tile(PRIOR_SIZE * gaussian.covariance, (count, 1, 1))
         common = gaussian.noise, gaussian.freedom, gaussian.covariance, np.cumsum((0, *sizes))
         model = cls(1 / np.repeat(sizes, sizes), centres, covariances, *common)
         for _ in range(MIXTURE_STEPS):
@@ -174,7 +182,7 @@ class Mixture:
         levels = np.log(self.shares) + np.log(np.einsum("kjj->kj", roots)).sum(1)
         return levels, roots.mT @ roots
 
-    def _run(self, member: int, table: Array, weights: Array, *outputs: object) -> float:
+    def _run(self, member: Any, table: Array, weights: Array, *outputs: object) -> float:
         own, (levels, precisions) = slice(*self.members[member : member + 2]), self._precisions
         components = levels[own], self.means[own], precisions[own], self.noise
         run = choose(condition_rows, table.size * components[1].size / 10)

@@ -16,13 +16,12 @@ from mixnorm.core.arrays import Array
 from mixnorm.kernels import choose, kernel
 from mixnorm.tables.experts.base import LEAST_VARIANCE
 
-FREEDOM = 5.0  # of the innovations' Student's t
-STEPS = 3
-NEARBY = 10
-LOCAL_PRIOR = 2.0
-REWEIGHTINGS = 2
-SETTINGS = ((1, 0.01), (2, 0.01), (3, 0.01), (7, 0.01), (14, 0.01))
-WIDEST_WINDOW = 200
+WIDEST_WINDOW = 200  # cells
+_ORDERS = (1, 3, 7)  # a level, a trend, a week
+_SHRINKAGE = 0.003  # of the covariances between different columns
+_FREEDOM = 5.0  # of the innovations' Student's t
+_STEPS = 3  # of EM at each order
+_NEARBY = 10  # ticks on either side that show how rough a series is there
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,27 +29,26 @@ class Series:
     mean: Array  # of a window, oldest row first
     covariance: Array
     columns: Array  # those that it models; the others get a standard normal
-    shrinkage: Array  # of the covariances between different columns
     across: Array  # whether time runs along the columns instead, with each row a series
 
     @classmethod
     def path(cls, table: Array, steps: Array, columns: Array, across: bool) -> Iterator[Self]:
         """Ever longer memory."""
         width = 1 if across else len(columns)
-        model = cls(np.zeros(width), np.eye(width), columns, np.array(0.0), np.array(across))
+        model = cls(np.zeros(width), np.eye(width), columns, np.array(across))
         grid, ages, _ = model._on_grid(table, steps)
         filled = _interpolated(grid, ages)
-        for order, shrinkage in SETTINGS:
+        for order in _ORDERS:
             whole = np.flatnonzero(ages >= order)
             size = (order + 1) * width
             if size > len(whole) or size * max(np.isnan(grid).mean() / 0.4, 1) > WIDEST_WINDOW:
                 return
             windows = _windows(filled, order)[whole]
-            model = replace(model, mean=windows.mean(0), shrinkage=np.array(shrinkage))
+            model = replace(model, mean=windows.mean(0))
             centred = windows - model.mean
             model = model._with_scatter(centred.T @ centred / len(whole))
             weights = np.ones(len(grid))
-            for _ in range(STEPS):
+            for _ in range(_STEPS):
                 model, weights, filled = model._improved(grid, ages, weights, np.ones(len(grid)))
             yield model
 
@@ -67,7 +65,7 @@ class Series:
     ) -> tuple[Array, Array]:
         grid, ages, places = self._on_grid(table, steps)
         weights = np.ones(len(grid))
-        for _ in range(REWEIGHTINGS):
+        for _ in range(_STEPS - 1):
             weights = _Holes(self, grid, ages, weights).weights()
         holes = _Holes(self, grid, ages, weights)
         mean, variance = np.zeros(table.shape), np.ones(table.shape)
@@ -113,7 +111,7 @@ class Series:
 
     def _with_scatter(self, scatter: Array) -> Self:
         column = np.arange(len(scatter)) % (len(scatter) // (self.order + 1))
-        shrunk = scatter * (1 - self.shrinkage * (column[:, None] != column))
+        shrunk = scatter * (1 - _SHRINKAGE * (column[:, None] != column))
         return replace(self, covariance=shrunk + LEAST_VARIANCE**0.75 * np.eye(len(scatter)))
 
 
@@ -180,10 +178,10 @@ class _Holes:
         seen.put(self.places, 0.0)
         squares /= squares.sum(0) / np.maximum(seen.sum(0), 1) + LEAST_VARIANCE
         ticks, series = np.arange(len(seen)), np.cumsum(self.ages == 0)
-        first = np.maximum(ticks - NEARBY, ticks - self.ages)
-        stop = np.minimum(ticks + NEARBY + 1, np.searchsorted(series, series, "right"))
+        first = np.maximum(ticks - _NEARBY, ticks - self.ages)
+        stop = np.minimum(ticks + _NEARBY + 1, np.searchsorted(series, series, "right"))
         sums = np.pad(np.cumsum([squares, seen], axis=1), ((0, 0), (1, 0), (0, 0)))
-        nearby = sums[:, stop] - sums[:, first] + LOCAL_PRIOR
+        nearby = sums[:, stop] - sums[:, first] + 2
         return np.asarray(variances * nearby[0] / nearby[1])
 
     def draw(self, rng: np.random.Generator) -> Array:
@@ -205,8 +203,8 @@ class _Holes:
             squares[rows] = np.sum(self._innovations(kind, rows) ** 2, axis=1)
         seen, series = np.maximum(width - unseen, 0), np.cumsum(self.ages == 0) - 1
         sums = [np.bincount(series, terms * (self.ages > 0)) for terms in (squares, seen)]
-        scales = ((FREEDOM + sums[0]) / (FREEDOM + sums[1]))[series]
-        return np.where(self.ages > 0, (FREEDOM + seen) / (FREEDOM * scales + squares), 1.0)
+        scales = ((_FREEDOM + sums[0]) / (_FREEDOM + sums[1]))[series]
+        return np.where(self.ages > 0, (_FREEDOM + seen) / (_FREEDOM * scales + squares), 1.0)
 
     def scatter(self, shares: Array) -> Array:
         """The weighted sum over windows of the covariance of their holes."""
