@@ -34,8 +34,8 @@ class Doubt(NamedTuple):
     """
 
     quadratic: Array  # (k, k)
-    linear: Array  # (k,)
-    constant: float
+    linear: Array  # (b, k), or one row for all
+    constant: Array
 
     def at(self, latent: Array) -> Array:
         return np.vecdot(latent, latent @ self.quadratic.T + 2 * self.linear).real + self.constant

@@ -12,7 +12,7 @@ from mixnorm.bayes.inference import Holdout
 from mixnorm.bayes.model import FactorModel
 from mixnorm.bayes.remainder import remainder_shares
 from mixnorm.bayes.review import Review, review
-from mixnorm.bayes.training import train
+from mixnorm.bayes.training import FieldPrior, train
 from mixnorm.measurements import ColumnSketch
 from mixnorm.selection.folds import Fold
 from mixnorm.selection.search import Search
@@ -34,6 +34,7 @@ class Grower:
     geometry: Geometry
     search: Search
     label: str = "shrinkage"
+    prior: FieldPrior | None = None
     own_noise: bool = True  # whether the columns' noise may differ, once there are factors
     overfitted: bool = False  # the hold-out has rejected a model that training supported
     generations: Iterator[int] = field(default_factory=lambda: count(1))
@@ -98,7 +99,9 @@ class Grower:
         tolerance = 0.2 / (5 if final else 1) / (20 if self.cheap else 1)
         if self.search.out_of_time():
             return model
-        for trained, distance in islice(train(self.data, self.geometry, model, holdout), MAX_STEPS):
+        for trained, distance in islice(
+            train(self.data, self.geometry, model, holdout, self.prior), MAX_STEPS
+        ):
             model = trained
             self._keep("refit" if final else "", model)
             self.search.clock.show(0.9 if final else 0.5, f"rank {model.rank}")
@@ -116,6 +119,8 @@ class Grower:
         room = 4 * self.data.y.shape[1] + growth.FIRST_FACTORS - model.rank  # then cost, no gain
         wanted = min(max(growth.FIRST_FACTORS, model.rank), room)
         groups = growth.find_spikes(found, self.geometry, wanted)
+        if self.prior:
+            groups = islice(groups, 1)  # its columns have no classes
         spikes = max(groups, key=lambda each: each.scores[0], default=None)
         clear = spikes.significant if spikes else 0
         if spikes and clear and spikes.shares[:clear].sum() >= self.small_gain:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from scipy.special import chdtri
 
-from mixnorm.bayes.column import Doubt, Regression, column_posterior
+from mixnorm.bayes.column import Doubt, Regression, column_posterior, times
 from mixnorm.bayes.model import NOISE, SIGNAL, FactorModel
 from mixnorm.bayes.scales import TINY, Scale, Squares, estimate_scales
 from mixnorm.bayes.tails import outlier_probability, robust_weights
@@ -120,17 +120,20 @@ def infer(
     if not warm:
         states = [np.tile([*model.centres, 1 - model.spent.sum()], (len(y), 1))] * model.classes
         reliability = 1.0
+    means = model.means[:, None] + (
+        model.field[block.start : block.stop] if len(model.field) else 0
+    )
     regressions: list[Regression] = []
     for _ in range(1 if warm else COLD_SWEEPS):
         weights = measured.used * reliability
         if model.outliers or not regressions:
             regressions = [
                 _regression(projected, y, weights, mean, root, members)
-                for mean, root in zip(model.means, model.roots, strict=True)
+                for mean, root in zip(means, model.roots, strict=True)
             ]
         classes = [
-            _sweep(regression, weights, measured, model, number, states[number], members, compiled)
-            for number, regression in enumerate(regressions)
+            _sweep(*each, weights, measured, model, members, compiled)
+            for each in zip(regressions, means, model.roots, states, strict=True)
         ]
         evidence = np.log(model.shares)[:, None] + [found.evidence for found in classes]
         membership = np.exp(evidence - evidence.max(axis=0))
@@ -160,24 +163,25 @@ def _regression(
     projected: Array, y: Array, weights: Array, mean: Array, root: Array, members: int
 ) -> Regression:
     flat = projected.reshape(y.size * members, len(root))
-    centred = y - (flat @ mean).reshape(*y.shape, members).sum(axis=2) if mean.any() else y
+    centred = y - times(projected, np.tile(mean, members)) if mean.any() else y
     return Regression.of((flat @ root).reshape(projected.shape), centred, weights)
 
 
 def _sweep(
     regression: Regression,
+    mean: Array,
+    root: Array,
+    state: Array,
     weights: Array,
     measured: Measured,
     model: FactorModel,
-    number: int,
-    state: Array,
     members: int,
     compiled: bool,
 ) -> ClassPosterior:
-    root, mean = lifted(model.roots[number], members), np.tile(model.means[number], members)
+    root, mean = lifted(root, members), np.tile(mean, members)
     row_covariance = lifted(model.row_covariance, members)
     towards = root.conj().T @ row_covariance
-    doubt = Doubt(towards @ root, towards @ mean, np.vdot(mean, row_covariance @ mean).real)
+    doubt = Doubt(towards @ root, mean @ towards.T, np.vecdot(mean, mean @ row_covariance.T).real)
     scale, own_noise = np.exp(state[:, :2].T)
     counts, energy = measured.counts, measured.row_energy * weights.sum(axis=1)
 

@@ -17,7 +17,7 @@ class FactorModel:
 
     The entries of U are N(0, 1). With probability `shares[c]` the column is of class c, and
 
-        v_j ~ N(means[c], s_j roots[c] roots[c]'),    n_j = t_j noise.
+        v_j ~ N(field[j] + means[c], s_j roots[c] roots[c]'),    n_j = t_j noise.
 
     The scales let columns differ in size, in units and in noise: log s_j and log t_j - slope
     log s_j have heavy-tailed laws with variances `spreads`. So has the noise, if `outliers` > 0.
@@ -34,9 +34,11 @@ class FactorModel:
     centres: Array  # (2,), of the laws of the log scales
     spreads: Array  # (2,)
     slope: float
+    own_signal: bool  # else every s_j is 1
     own_noise: bool  # else every t_j is 1
     outliers: float  # the share of measurements with Cauchy noise
     offset: Array  # (d1,), or empty for none
+    field: Array  # (d2, k), what its neighbours expect of each v_j; or no rows, for none
     average: Array  # (k,), of the v_j
     spent: Array  # (2,), degrees of freedom per measurement that went to V and to U
     generation: int  # tells one model's warm starts from another's
@@ -56,9 +58,11 @@ class FactorModel:
             centres=np.zeros(2),
             spreads=np.ones(2),
             slope=0.0,
+            own_signal=True,
             own_noise=True,
             outliers=0.0,
             offset=np.zeros(0, dtype),
+            field=np.zeros((0, 0), dtype),
             average=np.zeros(0, dtype),
             spent=np.zeros(2),
             generation=0,
@@ -105,6 +109,7 @@ class FactorModel:
             row_covariance=np.pad(self.row_covariance, extra),
             means=np.pad(self.means, ((0, 0), extra)),
             roots=roots,
+            field=np.pad(self.field, ((0, 0), extra)),
             average=np.pad(self.average, extra),
         )
 
@@ -112,6 +117,21 @@ class FactorModel:
         """With these of its classes, which may repeat, in these proportions."""
         means, roots = self.means[sources], self.roots[sources]
         return replace(self, shares=shares / shares.sum(), means=means, roots=roots)
+
+    def pooled(self, points: Array) -> Self:
+        """With one class and no field, and as wide as the classes and these v_j are together."""
+        middle = points.mean(axis=0)
+        sizes = np.sqrt(self.shares * np.exp(self.centres[SIGNAL]))[:, None, None]
+        spread = np.hstack([*(sizes * self.roots), (points - middle).T / len(points) ** 0.5])
+        axes, deviations, _ = np.linalg.svd(spread, full_matrices=False)
+        return replace(
+            self,
+            shares=np.ones(1),
+            means=middle[None],
+            roots=(axes * deviations)[None],
+            centres=self.centres * [0.0, 1.0],
+            field=self.field[:0],
+        )
 
     def arrays(self) -> dict[str, Array]:
         return {name: np.asarray(value) for name, value in vars(self).items()}

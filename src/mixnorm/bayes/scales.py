@@ -44,12 +44,15 @@ def estimate_scales(
     signal: Squares, noise: Squares, present: Array, model: FactorModel
 ) -> tuple[Scale, Scale]:
     """From sums of squares that were found with the signal at the `present` scales."""
-    first = _at_mode(signal, model.centres[SIGNAL], model.spreads[SIGNAL], UNLIKE)
-    if model.rank:
+    signal_law, noise_law = (
+        (spread, UNLIKE) if own else (SPREADS[0], TINY)
+        for spread, own in zip(model.spreads, (model.own_signal, model.own_noise), strict=True)
+    )
+    first = _at_mode(signal, model.centres[SIGNAL], *signal_law)
+    if model.rank and model.own_signal:
         first = _averaged(first, signal, present)
     expected = model.centres[NOISE] + model.slope * first.surprise
-    law = (model.spreads[NOISE], UNLIKE) if model.own_noise else (SPREADS[0], TINY)
-    return first, _at_mode(noise, expected, *law)
+    return first, _at_mode(noise, expected, *noise_law)
 
 
 def _at_mode(squares: Squares, expected: Array, bulk_spread: float, unlike: float) -> Scale:
@@ -114,7 +117,7 @@ def update_laws(model: FactorModel, sums: Array, count: float) -> tuple[Array, A
     # The prior N(0, 1) keeps the slope at rest while the columns are all of one size.
     pull = slope_score[NOISE] - score[NOISE] * drift[SIGNAL] - model.slope
     slope = model.slope + pull / (leverage[NOISE] + 1)
-    if not model.own_noise:
-        spreads[NOISE] = drift[NOISE] = slope = 0.0
+    own = np.array([model.own_signal, model.own_noise])
+    spreads, drift, slope = np.where(own, spreads, model.spreads), drift * own, slope * own.all()
     drift[NOISE] += model.slope * drift[SIGNAL]
     return model.centres + drift, np.clip(spreads, *SPREADS), float(np.clip(slope, 0.0, 1.0))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -35,20 +35,50 @@ class ClassSums(NamedTuple):
     unlike: Array  # (2,), columns in the tail of the noise's law, and the change of their log t_j
 
 
+class FieldPrior(Protocol):
+    """A prior across columns. It sets `model.field`, and the covariance of v_j around that."""
+
+    @property
+    def description(self) -> str: ...
+
+    def updated(
+        self, model: FactorModel, latent: Array, determined: Array
+    ) -> tuple[FactorModel, float]: ...
+
+
 def train(
-    data: ColumnSketch, geometry: Geometry, model: FactorModel, holdout: Holdout | None
+    data: ColumnSketch,
+    geometry: Geometry,
+    model: FactorModel,
+    holdout: Holdout | None,
+    prior: FieldPrior | None = None,
 ) -> Iterator[tuple[FactorModel, float]]:
     """Ever better models, with a guess of their squared distance from the limit over the error."""
     secants = Secants()
     while True:
-        descent, outlying, *by_class = data.sum_blocks(_sum_columns, model, holdout)
+        descent, outlying, latent, *by_class = data.sum_blocks(
+            _sum_columns, model, holdout, bool(prior)
+        )
         sums = ClassSums(*by_class)
         spent, left_over, count = sums.freedom.sum(axis=0)
         if not count:
             return
-        before, (model, moved) = model, _with_priors_learnt(model, sums, data.source.members)
+        before = model
+        if prior and model.rank:
+            model, moved = prior.updated(
+                model, np.vstack(latent), sums.determined[0] / data.shape[1]
+            )
+        else:
+            model, moved = _with_classes_learnt(model, sums)
+        centres, spreads, slope = update_laws(
+            model, sums.scales.sum(axis=0), sums.size.sum() / data.source.members
+        )
         model = replace(
             model,
+            noise=(sums.misfit.sum() + 1e-3 * model.noise) / (left_over + 1e-3),
+            centres=centres,
+            spreads=spreads,
+            slope=slope,
             outliers=outlying / count,
             average=sums.average.sum(axis=0) / sums.size.sum(),
             spent=np.array([spent, max(count - spent - left_over, 0.0)]) / count,
@@ -80,7 +110,9 @@ def train(
         yield model, distance
 
 
-def _sum_columns(block: SketchBlock, model: FactorModel, holdout: Holdout | None) -> tuple:
+def _sum_columns(
+    block: SketchBlock, model: FactorModel, holdout: Holdout | None, with_latent: bool
+) -> tuple:
     columns, members = infer(block, model, holdout, warm=True), block.operator.members
     live = columns.measured.counts > 0
     descent = model.left
@@ -91,7 +123,8 @@ def _sum_columns(block: SketchBlock, model: FactorModel, holdout: Holdout | None
         _sum_class(found, membership * live, columns, members)
         for found, membership in zip(columns.classes, columns.membership, strict=True)
     ]
-    return descent, columns.outlying.sum(), *map(np.array, zip(*each, strict=True))
+    latent = [columns.classes[0].latent] * with_latent  # a list, so that adding up joins them
+    return descent, columns.outlying.sum(), latent, *map(np.array, zip(*each, strict=True))
 
 
 def _pull(found: ClassPosterior, columns: Columns) -> Array:
@@ -137,9 +170,7 @@ def _sum_class(found: ClassPosterior, share: Array, columns: Columns, members: i
     )
 
 
-def _with_priors_learnt(
-    model: FactorModel, sums: ClassSums, members: int
-) -> tuple[FactorModel, float]:
+def _with_classes_learnt(model: FactorModel, sums: ClassSums) -> tuple[FactorModel, float]:
     """MacKay's fixed-point updates, which unlike EM are fast also for weak factors.
 
     Also returns by how much they move the fit, in units of the noise's variance.
@@ -163,18 +194,8 @@ def _with_priors_learnt(
         learnt = np.minimum(values / part.size, 1.0)
         change = np.abs(np.log(ratio.diagonal().real))
         moved += part.size * np.sum(learnt**2 * (1 - learnt) * change**2)
-    centres, spreads, slope = update_laws(model, sums.scales.sum(axis=0), sums.size.sum() / members)
-    model = replace(
-        model,
-        shares=(sums.size + TINY) / sums.size.sum(),
-        means=means,
-        roots=roots,
-        noise=(sums.misfit.sum() + 1e-3 * model.noise) / (sums.freedom[:, 1].sum() + 1e-3),
-        centres=centres,
-        spreads=spreads,
-        slope=slope,
-    )
-    return model, moved
+    shares = (sums.size + TINY) / sums.size.sum()
+    return replace(model, shares=shares, means=means, roots=roots), moved
 
 
 def _normalised(
@@ -205,6 +226,7 @@ def _normalised(
         precision=inverse @ precision @ inverse.conj().T,
         row_covariance=change.conj().T @ rows.combined(geometry.shares) @ change,
         means=model.means @ inverse.T,
+        field=model.field @ inverse.T,
         roots=axes * np.maximum(deviations, least)[:, None, :],
         average=inverse @ model.average,
     )
