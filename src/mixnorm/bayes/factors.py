@@ -1,9 +1,7 @@
-"""The factor model as a contender: grown on a hold-out, judged against baselines, and refitted."""
+"""The factor model as a contender: searched for from a few starts, refitted and judged."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import norm
@@ -13,47 +11,18 @@ from mixnorm.bayes.geometry import examine
 from mixnorm.bayes.grower import CHANCE, Grower
 from mixnorm.bayes.inference import Holdout
 from mixnorm.bayes.model import FactorModel
-from mixnorm.bayes.readout import Readout, held_out_errors
-from mixnorm.bayes.remainder import Remainder, remainder_shares
-from mixnorm.bayes.review import HeldOut, Review, review
+from mixnorm.bayes.readout import Readout
+from mixnorm.bayes.review import RUN, Review
+from mixnorm.bayes.stationary import Stationary
+from mixnorm.bayes.verdict import Judge, Verdict
 from mixnorm.core.arrays import squared_moduli, squared_norm
 from mixnorm.measurements import ColumnSketch
 from mixnorm.posteriors.outcome import Outcome
 from mixnorm.selection.search import Search
-from mixnorm.selection.trial import SIGNIFICANT, Trial
+from mixnorm.selection.trial import Trial
 
-ENOUGH_HELD_OUT = 100
 UNEVEN = 0.1  # a variance of the columns' log energies
-# A factor has stood out from noise in training, and one that did so by chance would predict worse
-# than none. So one standard error confirms it.
-CONFIRMED = 1.0
-DOUBT = 0.07  # in the remainder's share, up to which the error bars need no further fold
-STORED_CELLS = 1 << 24  # a remainder is stored whole, so only for matrices up to this size
-ZERO, MEAN, RIDGE = "the zero matrix", "the mean column", "ridge regression"
-
-
-class CrossValidated(NamedTuple):
-    """A model fitted without each of some folds, and its errors on them."""
-
-    models: list[FactorModel]
-    folds: Sequence[Holdout]
-    held: HeldOut
-
-    @classmethod
-    def of(cls, trials: list[Trial[Review]], folds: Sequence[Holdout]) -> "CrossValidated":
-        held = HeldOut(*map(np.concatenate, zip(*(t.model.held for t in trials), strict=True)))
-        return cls([trial.model.model for trial in trials], folds[: len(trials)], held)
-
-    @property
-    def trial(self) -> Trial[Any]:
-        return Trial(None, self.held.error, self.held.variance, self.models[0].unit)
-
-    @property
-    def baseline(self) -> Trial[str]:
-        held, unit = self.held, self.models[0].unit
-        zero = Trial(ZERO, held.y, held.y_variance, unit)
-        mean = Trial(MEAN, held.centred, held.centred_variance, unit)
-        return mean if mean.error < zero.error and mean.beats(zero) else zero
+WEAK = 1 / 3  # a share of ||y||^2 that the fit cannot predict
 
 
 @dataclass(eq=False)
@@ -67,145 +36,81 @@ class Factors:
     search: Search
     folds: Sequence[Holdout]
     noisy_cells: bool = False
+    column_grid: tuple[int, ...] | None = None
 
     def __post_init__(self) -> None:
-        data, first = self.data, self.folds[0]
+        data, fold = self.data, self.folds[0]
         unit = float(norm(data.y.ravel(), check_finite=False) / np.sqrt(max(data.count, 1))) or 1.0
         self.empty = FactorModel.empty(data.shape[0], unit, data.dtype)
         self.grower = Grower(data, examine(data), self.search)
-        self.trial = self.grower.grow(self.grower.piloted(self.empty, first), first)
-        held = self.trial.model.held
-        if squared_norm(held.error) > squared_norm(held.y) / 3 and _are_uneven(data, unit):
-            # A weak signal in uneven columns passes for uneven noise, so search without that too.
-            grower = replace(self.grower, label="shrinkage, common noise", own_noise=False)
-            other = grower.grow(grower.piloted(self.empty, first), first)
-            if other.model.model.rank and other.advantage(self.trial) > -CHANCE:
+        start = self.grower.piloted(self.empty, fold)
+        # A grid's prior nearly always wins, so for comparison a pilot's model is enough.
+        search = self.grower.tried if self.column_grid and start.rank else self.grower.grow
+        self.trial: Trial[Review] = search(start, fold)
+        for grower, start, margin in self._other_starts():
+            if self.search.out_of_time():
+                break
+            other = grower.grow(start, fold)
+            if other.model.model.rank and other.advantage(self.trial) > margin:
                 self.grower, self.trial = grower, other
 
     def finish(self) -> Outcome:
-        final = self.grower.refit(self.trial.model.model)
-        fitted = self._cross_validated(final)
-        baseline, trial = fitted.baseline, self._with_remainder(fitted)
-        centred = baseline.model == MEAN
-        structured = bool(final.rank) and fitted.trial.advantage(baseline) > CONFIRMED
-        if not (structured and self._margin(fitted) > SIGNIFICANT):
-            plain = self._without_factors(fitted, centred)
-            ridge = self._with_remainder(plain)
-            structured &= trial.advantage(ridge) > (
-                CONFIRMED if final.rank > centred else SIGNIFICANT
-            )
-        if structured:
-            chosen = _described(final, trial.model)
-        else:
-            fitted, trial = plain, self._plainest(plain, ridge)
-            final = self.grower.settle(final.flattened(centred), None)
-            if trial.model.taken.any():
-                baseline = Trial(RIDGE, trial.errors, trial.variances, trial.unit)
-            chosen = baseline.model
-        remainder = trial.model._replace(shares=np.ones(2)) if self.noisy_cells else trial.model
-        calibration = fitted.trial.calibration() if self.noisy_cells or not final.outliers else 1.0
-        readout = Readout.of(final, self.grower.geometry, remainder, calibration)
+        grower, fitted = self.grower, self.trial
+        final = grower.refit(fitted.model.model)
+        if grower.prior:
+            # What the neighbours miss is far larger at an edge, so give each column its scale.
+            grower = replace(grower, prior=None, label="")
+            fitted = grower.tried(replace(fitted.model.model, own_signal=True), self.folds[0])
+            final = grower.settle(replace(final, own_signal=True), None)
+        judge = Judge(grower, self.folds, self.empty, self._uneven)
+        verdict = judge.verdict(fitted, final)
+        remainder = verdict.remainder
+        if self.noisy_cells:
+            remainder = remainder._replace(shares=np.ones(2))
+        # Gross errors among the held-out measurements say nothing of the estimate's.
+        calibration = verdict.calibration if self.noisy_cells or not final.outliers else 1.0
+        readout = Readout.of(verdict.model, grower.geometry, remainder, calibration)
         estimate = readout.estimate(self.data)
         return Outcome(
-            estimate=estimate._replace(notes=estimate.notes + self.grower.geometry.notes),
-            learnt=readout if self.data.source.members == 1 else None,
-            chosen=chosen,
-            holdout_error=trial.error if structured else baseline.error,
-            baseline=baseline.model,
-            baseline_error=baseline.error,
-            found_structure=structured,
+            estimate=estimate._replace(notes=estimate.notes + grower.geometry.notes),
+            learnt=readout.for_new_columns() if self.data.source.members == 1 else None,
+            chosen=self._described(verdict) if verdict.structured else verdict.baseline,
+            holdout_error=verdict.error,
+            baseline=verdict.baseline,
+            baseline_error=verdict.baseline_error,
+            found_structure=verdict.structured,
         )
 
-    @cached_property
-    def _load(self) -> float:
-        """Measurements for each cell of M."""
-        return self.data.count / (np.prod(self.data.shape) * self.data.source.members)
+    def _other_starts(self) -> Iterator[tuple[Grower, FactorModel, float]]:
+        """Each with the advantage that its search needs over the best so far."""
+        held, model = self.trial.model.held, self.trial.model.model
+        if model.outliers and model.crowding > 0.1 and self.grower.cheap:
+            # U has been free to fit gross errors, which then no longer stand out.
+            robust = replace(self.grower, label="shrinkage, heavy tails")
+            yield robust, replace(self.empty, outliers=model.outliers), CHANCE
+        elif squared_norm(held.error) > WEAK * squared_norm(held.y) and self._uneven():
+            # A weak signal in uneven columns passes for uneven noise.
+            even = replace(self.grower, label="shrinkage, common noise", own_noise=False)
+            yield even, even.piloted(self.empty, self.folds[0]), -CHANCE
+        found = self.trial.model
+        if (self.column_grid or found.ordered or not found.model.rank) and self.data.shape[1] > RUN:
+            prior = Stationary(self.column_grid or self.data.shape[1:])
+            smooth = replace(self.grower, label=f"shrinkage, {prior.description}", prior=prior)
+            yield smooth, found.model.with_field(found.sample.right, self.data.shape[1]), CHANCE
 
-    def _margin(self, fitted: CrossValidated) -> float:
-        """The advantage over all that ridge regression could gain on independent entries."""
-        baseline, left = fitted.baseline, max(1 - self._load, 0.0)
-        best = replace(baseline, errors=baseline.errors * left**0.5)
-        return fitted.trial.advantage(best)
+    def _uneven(self) -> bool:
+        """Whether the columns' energies vary by more than chance would make them."""
+        counts = np.count_nonzero(self.data.y, axis=1)
+        energies = squared_moduli(self.data.y / self.empty.unit).sum(axis=1)[counts > 0]
+        counts = counts[counts > 0]
+        chance = polygamma(1, counts * self.empty.order / 2)
+        return len(counts) > 1 and np.log(energies / counts).var() > UNEVEN + chance.mean()
 
-    def _cross_validated(self, final: FactorModel) -> CrossValidated:
-        trials = [self.trial]
-        quiet = replace(self.grower, label="")
-        while True:
-            fitted = CrossValidated.of(trials, self.folds)
-            if len(trials) == len(self.folds) or not quiet.cheap or self.search.out_of_time():
-                return fitted
-            fold = self.folds[len(trials)]
-            few = len(fitted.held.y) < ENOUGH_HELD_OUT
-            if final.rank and self._margin(fitted) < SIGNIFICANT and (few or self._unclear(fitted)):
-                # A start that has seen the fold would carry its chance factors along.
-                trials.append(quiet.grow(self.empty, fold))
-            elif few or (remainder_shares(fitted.held).doubt > DOUBT and len(trials) < 5):
-                trials.append(review(self.data, quiet.settle(final, fold), fold))
-            else:
-                return fitted
-
-    def _unclear(self, fitted: CrossValidated) -> bool:
-        return fitted.trial.advantage(fitted.baseline) < 2 * SIGNIFICANT
-
-    def _without_factors(self, fitted: CrossValidated, centred: bool) -> CrossValidated:
-        trials = [
-            review(self.data, self.grower.settle(model.flattened(centred), fold), fold)
-            for model, fold in zip(fitted.models, fitted.folds, strict=True)
-        ]
-        return CrossValidated.of(trials, fitted.folds)
-
-    def _tried(self, fitted: CrossValidated, law: Remainder) -> Trial[Remainder]:
-        errors = [
-            self.data.stack_blocks(held_out_errors, model, law, fold)
-            for model, fold in zip(fitted.models, fitted.folds, strict=True)
-        ]
-        trial = replace(fitted.trial, model=law, errors=np.concatenate(errors))
-        label = "shrinkage and remainder" if fitted.models[0].rank else RIDGE
-        self.search.record(label, "ridge", law.softening * (1 / law.shares[0] - 1), trial.error)
-        return trial
-
-    def _with_remainder(self, fitted: CrossValidated) -> Trial[Remainder]:
-        """With the remainder estimated too, if that promises a gain and keeps the promise."""
-        shares = remainder_shares(fitted.held)
-        storable = self.data.count / self._load <= max(STORED_CELLS, 2 * self.data.count)
-        worthwhile = shares.score > CHANCE and shares.promise > self.grower.small_gain
-        if not (storable and worthwhile) or self.search.out_of_time():
-            return replace(fitted.trial, model=Remainder(shares.mean, np.zeros(2)))
-        first = self._tried(fitted, Remainder(shares.mean, shares.mean))
-        if self._load < 0.5:
-            return first
-        return self.search.climb(
-            first,
-            lambda best: [
-                self._tried(fitted, best.model._replace(softening=best.model.softening / 30))
-            ],
-            lambda new, old: new.error < 0.97 * old.error,
-        )
-
-    def _plainest(self, plain: CrossValidated, ridge: Trial[Remainder]) -> Trial[Remainder]:
-        """Independent entries of one size are what users call noise, unless they are solvable."""
-        shares = ridge.model.shares
-        without = replace(plain.trial, model=Remainder(shares, np.zeros(2)))
-        if ridge.error**2 < without.error**2 / 2 and len(without.errors) >= 20:
-            return ridge
-        size = self.data.shape[0] * self.data.source.members
-        if self.data.mask.sum(axis=1).min() >= size and shares[0] > 0.25:
-            return self._tried(plain, Remainder(shares, shares, 0.0))
-        if ridge.model.taken.any() and _are_uneven(self.data, plain.trial.unit):
-            return ridge
-        return without
-
-
-def _are_uneven(data: ColumnSketch, unit: float) -> bool:
-    """Whether the columns' energies vary by more than chance would make them."""
-    counts = np.count_nonzero(data.y, axis=1)
-    energies = squared_moduli(data.y / unit).sum(axis=1)[counts > 0] / counts[counts > 0]
-    return bool(np.log(energies).var() > UNEVEN + polygamma(1, counts[counts > 0] / 2).mean())
-
-
-def _described(model: FactorModel, remainder: Remainder) -> str:
-    words = [f"shrinkage, rank {model.rank}"]
-    words += [f"{model.classes} classes of columns"] * (model.classes > 1)
-    words += ["heavy-tailed noise"] * bool(model.outliers)
-    words += ["and the remainder"] * bool(remainder.taken.any())
-    return ", ".join(words)
+    def _described(self, verdict: Verdict) -> str:
+        model, prior = verdict.model, self.grower.prior
+        words = [f"shrinkage, rank {model.rank}"]
+        words += [prior.description] if prior else []
+        words += [f"{model.classes} classes of columns"] * (model.classes > 1)
+        words += ["heavy-tailed noise"] * bool(model.outliers)
+        words += ["and the remainder"] * bool(verdict.remainder.taken.any())
+        return ", ".join(words)

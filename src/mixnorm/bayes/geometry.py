@@ -1,6 +1,6 @@
 """How strongly the measurements of all columns together reach each direction of a column."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +21,7 @@ class Geometry:
     shares: Array
     row_energy: float  # the mean ||a||^2 of a measurement
     basis: Array | None = None  # None is the identity
+    coordinatewise: bool = False  # each measurement is of one entry, so U's rows do not interact
 
     def rotate(self, matrix: Array) -> Array:
         return matrix if self.basis is None else self.basis.conj().T @ matrix
@@ -76,8 +77,10 @@ def examine(data: ColumnSketch) -> Geometry:
         raise ValueError("there is nothing to recover from: every measurement is masked")
     if data.source.isotropic:
         return Geometry(even, float(data.source.block(0, 1, memory=0).row_energies().mean()))
-    if data.source.coordinatewise or rows > LONGEST_ROTATED:
-        return _normalised(data.sum_blocks(_diagonal), None, count)
+    coordinatewise = not (data.columns(0, 1).sum_blocks(_mixes) or data.sum_blocks(_mixes))
+    if coordinatewise or rows > LONGEST_ROTATED:
+        geometry = _normalised(data.sum_blocks(_diagonal), None, count)
+        return replace(geometry, coordinatewise=coordinatewise)
     if count > 2 * rows:
         # A few columns' measurements, from all over, may show that no direction is favoured.
         columns = -(-2 * rows * data.shape[1] // count)
@@ -87,10 +90,10 @@ def examine(data: ColumnSketch) -> Geometry:
         if size > rows and _is_isotropic(gram, (rows / size) ** 0.5):
             return Geometry(even, gram.trace().real / size)
     gram = data.sum_blocks(_gram)
-    energies = gram.diagonal().real
-    if np.count_nonzero(gram) == np.count_nonzero(energies):
-        return _normalised(energies, None, count)
-    return _normalised(*np.linalg.eigh(gram), count)
+    energies, basis = gram.diagonal().real.copy(), np.eye(rows, dtype=gram.dtype)
+    seen = np.flatnonzero(energies)  # the other rows stay apart, so that they can be named
+    energies[seen], basis[np.ix_(seen, seen)] = np.linalg.eigh(gram[np.ix_(seen, seen)])
+    return _normalised(energies, basis, count)
 
 
 def _normalised(energies: Array, basis: Array | None, count: int) -> Geometry:
@@ -108,6 +111,16 @@ def _is_isotropic(gram: Array, ratio: float) -> bool:
     except LinAlgError:
         return False
     return True
+
+
+def _mixes(block: SketchBlock) -> bool:
+    """Whether some measurement is of more than one entry, so that their signs matter."""
+    count, _, rows = block.operator.shape
+    signs = np.random.default_rng(0).choice((-1.0, 1.0), (count, rows * block.operator.members))
+    found, energies = squared_moduli(block.operator.apply(signs)), block.operator.row_energies()
+    return block.operator.members > 1 or not np.allclose(
+        found[block.mask], energies[block.mask], 1e-6, 0
+    )
 
 
 def _diagonal(block: SketchBlock) -> Array:

@@ -18,11 +18,14 @@ from mixnorm.selection.folds import Fold
 from mixnorm.selection.search import Search
 from mixnorm.selection.trial import Trial
 
-MAX_STEPS = 300
-CHEAP = 2e6  # numbers touched in a pass, so few that hundreds of passes go unnoticed
+MAX_STEPS = 200
+PATIENCE = 10  # steps that come no closer
+COLUMN_COST = 1000  # numbers that could be touched in the time of a column's regression
+CHEAP = 2.5e6  # numbers touched in a pass, so few that hundreds of passes go unnoticed
 PILOT_COST = 1 << 25
 PILOT_RUNS = 100  # of neighbouring columns, spread evenly over the sketch
 SPARE_FACTORS = 3
+SMALL_GAIN = 0.03
 CHANCE = 2.0  # standard errors by which a hold-out may flatter or wrong a model
 
 
@@ -41,36 +44,46 @@ class Grower:
 
     @property
     def cheap(self) -> bool:
-        return self.data.shape[1] * self.data.source.column_cost <= CHEAP
+        return self.data.shape[1] * (self.data.source.column_cost + COLUMN_COST) <= CHEAP
 
-    @property
-    def small_gain(self) -> float:
-        """A share of the squared error that is not worth further passes."""
-        return 0.01 if self.cheap else 0.03
+    def worthwhile(self, model: FactorModel) -> float:
+        """The share of the squared error that is worth further passes, which grow with size."""
+        size = max(1.0, model.rank * model.classes / growth.FIRST_FACTORS)
+        return SMALL_GAIN / 3 if self.cheap else SMALL_GAIN * size / (2 if self.prior else 1)
 
     def grow(self, start: FactorModel, holdout: Holdout | None) -> Trial[Review]:
         needed: dict[int, float] = {}
-
-        def tried(model: FactorModel) -> Trial[Review]:
-            trial = review(self.data, self.settle(model, holdout), holdout)
-            if self.label:
-                self.search.record(self.label, "rank", trial.model.model.rank, trial.error)
-            return trial
+        paid = True  # the last factors gained enough to try for more
 
         def moves(best: Trial[Review]) -> Iterator[Trial[Review]]:
             self._keep(self.label, best.model.model)
-            for model, margin in self._proposals(best.model):
-                needed[generation := next(self.generations)] = margin
-                yield tried(replace(model, generation=generation, own_noise=self.own_noise))
+            for model, margin in self._proposals(best.model, holdout, paid):
+                trial = self.tried(replace(model, own_noise=self.own_noise), holdout)
+                needed[id(trial)] = margin
+                yield trial
 
         def accepts(trial: Trial[Review], best: Trial[Review]) -> bool:
-            new, old = trial.model.model, best.model.model
-            margin = needed[new.generation] if _is_richer(new, old) else CHANCE
-            accepted = trial.advantage(best) > margin
-            self.overfitted |= not accepted and margin < 0
-            return accepted
+            nonlocal paid
+            new, old, advantage = trial.model.model, best.model.model, trial.advantage(best)
+            margin, pays = needed[id(trial)], trial.gain(best) > self.worthwhile(new)
+            if new.outliers > 0 == old.outliers:
+                # Real gross errors are missed either way. Large but predictable values are not.
+                return advantage > margin and not trial.error > 1.05 * best.error
+            if new.rank <= old.rank:
+                return advantage > CHANCE and pays
+            self.overfitted |= advantage <= margin < 0
+            paid = pays or self.cheap or not old.rank or advantage <= margin
+            return advantage > margin
 
-        return self.search.climb(tried(self._kept(self.label) or start), moves, accepts)
+        first = self.tried(self._kept(self.label) or start, holdout)
+        return self.search.climb(first, moves, accepts)
+
+    def tried(self, model: FactorModel, holdout: Holdout | None) -> Trial[Review]:
+        model = self.settle(replace(model, generation=next(self.generations)), holdout)
+        trial = review(self.data, model, holdout)
+        if self.label:
+            self.search.record(self.label, "rank", model.rank, trial.error)
+        return trial
 
     def piloted(self, start: FactorModel, holdout: Holdout) -> FactorModel:
         """`start`, grown on some columns from all over if that saves much work."""
@@ -99,46 +112,49 @@ class Grower:
         tolerance = 0.2 / (5 if final else 1) / (20 if self.cheap else 1)
         if self.search.out_of_time():
             return model
-        for trained, distance in islice(
-            train(self.data, self.geometry, model, holdout, self.prior), MAX_STEPS
-        ):
-            model = trained
+        steps = train(self.data, self.geometry, model, holdout, self.prior)
+        least, since = np.inf, 0
+        for trained, distance in islice(steps, MAX_STEPS):
+            # Without noise the distance stays the same while the noise falls to its floor.
+            gained = distance < least or trained.usual_noise < model.usual_noise / 1.2
+            model, least, since = trained, min(least, distance), 0 if gained else since + 1
             self._keep("refit" if final else "", model)
             self.search.clock.show(0.9 if final else 0.5, f"rank {model.rank}")
-            if distance <= tolerance or self.search.out_of_time():
+            if distance <= tolerance or since == PATIENCE or self.search.out_of_time():
                 break
         return model
 
-    def _proposals(self, found: Review) -> Iterator[tuple[FactorModel, float]]:
+    def _proposals(
+        self, found: Review, holdout: Holdout | None, widen: bool
+    ) -> Iterator[tuple[FactorModel, float]]:
         """Each with the advantage that it needs: none, if the residuals call for it."""
-        model = found.model
-        called_for = -CHANCE if model.rank else -np.inf
-        robust = growth.with_outliers(found)
-        if robust and model.rank:
+        called_for = -CHANCE if found.model.rank else -np.inf
+        if self.cheap and (even := growth.with_even_noise(found)):
+            # What training has yet to fit can pass for gross errors, and is then never fitted.
+            yield self.settle(replace(even, generation=next(self.generations)), holdout), CHANCE
+        if widen:
+            yield from self._wider(found, called_for)
+        # Last, since what further factors would explain can look like gross errors too.
+        if robust := growth.with_outliers(found):
             yield robust, called_for
+
+    def _wider(self, found: Review, called_for: float) -> Iterator[tuple[FactorModel, float]]:
+        model, enough = found.model, self.worthwhile(found.model)
         room = 4 * self.data.y.shape[1] + growth.FIRST_FACTORS - model.rank  # then cost, no gain
         wanted = min(max(growth.FIRST_FACTORS, model.rank), room)
         groups = growth.find_spikes(found, self.geometry, wanted)
-        if self.prior:
-            groups = islice(groups, 1)  # its columns have no classes
-        spikes = max(groups, key=lambda each: each.scores[0], default=None)
-        clear = spikes.significant if spikes else 0
-        if spikes and clear and spikes.shares[:clear].sum() >= self.small_gain:
+        if not (spikes := max(groups, key=lambda each: each.scores[0], default=None)):
+            return
+        if (clear := spikes.significant) and spikes.gains[:clear].sum() >= enough:
             yield growth.with_factors(found, spikes, clear), called_for
-        if robust and not model.rank:
-            yield robust, called_for
-        promising = spikes and spikes.scores[0] > 0 and spikes.promise > 3 * self.small_gain
-        if not (spikes and (self.cheap or promising)):
+        if not (self.cheap or (spikes.scores[0] > 0 and spikes.gains[0] > 3 * enough)):
             return
         # Training can find factors that the residuals' spectrum hides, or that make up a tail.
-        likely = not (model.rank and self.own_noise) or (
-            spikes.scores[0] > -3 and remainder_shares(found.held).mean[0] > 1 / 3
-        )
+        tail = spikes.scores[0] > -3 and remainder_shares(found.held).mean[0] > 1 / 3
+        likely = tail or not (model.rank and self.own_noise)
         if likely or spikes.scores[0] > -1 or model.crowding > 0.2:
-            wider = growth.with_factors(
-                found, spikes, min(clear + SPARE_FACTORS, len(spikes.shares))
-            )
-            yield wider, called_for if likely else CHANCE
+            spare = min(clear + SPARE_FACTORS, len(spikes.shares))
+            yield growth.with_factors(found, spikes, spare), called_for if likely else CHANCE
 
     def _keep(self, name: str, model: FactorModel) -> None:
         if name:
@@ -147,7 +163,3 @@ class Grower:
     def _kept(self, name: str) -> FactorModel | None:
         arrays = self.search.kept(name) if name else None
         return replace(FactorModel.from_arrays(arrays), generation=0) if arrays else None
-
-
-def _is_richer(new: FactorModel, old: FactorModel) -> bool:
-    return new.rank > old.rank or new.classes > old.classes or new.outliers > 0 == old.outliers

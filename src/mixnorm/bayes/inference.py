@@ -88,6 +88,11 @@ class Columns:
         return self.mean_of(found.scales[NOISE].surprise for found in self.classes)
 
     @property
+    def excess(self) -> Array:
+        """The share of each column's noise that is above the usual."""
+        return -np.expm1(-np.maximum(self.surprise, 0.0))
+
+    @property
     def residual(self) -> Array:
         return self.mean_of(found.residual for found in self.classes)
 

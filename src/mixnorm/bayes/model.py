@@ -133,6 +133,12 @@ class FactorModel:
             field=self.field[:0],
         )
 
+    def with_field(self, points: Array, columns: int) -> Self:
+        """Pooled over these v_j, with a field that so far expects the same of every column."""
+        pooled = self.pooled(points)
+        field = pooled.means.repeat(columns, axis=0)
+        return replace(pooled, field=field, means=0 * pooled.means, own_signal=False)
+
     def arrays(self) -> dict[str, Array]:
         return {name: np.asarray(value) for name, value in vars(self).items()}
 

@@ -1,7 +1,7 @@
 """From a trained model to each column's estimate and error bars."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -42,6 +42,12 @@ class Readout:
         return cls(
             model, remainder, variances, rows.axes, geometry.row_energy, calibration, unmeasured
         )
+
+    def for_new_columns(self) -> Self:
+        """They have no place among the old ones, so a field becomes part of their spread."""
+        if not len(self.model.field):
+            return self
+        return replace(self, model=self.model.pooled(self.model.field + self.model.means[0]))
 
     def fill(self, data: Measurements) -> Estimate:
         with data.as_sketch().running() as run:

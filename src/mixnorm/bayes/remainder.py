@@ -10,7 +10,7 @@ import numpy as np
 
 from mixnorm.bayes.column import times
 from mixnorm.bayes.inference import Columns
-from mixnorm.bayes.review import HeldOut, excess_share
+from mixnorm.bayes.review import HeldOut
 from mixnorm.core.arrays import Array, squared_norm
 from mixnorm.operators import ColumnOperator
 from mixnorm.selection.trial import SIGNIFICANT
@@ -62,7 +62,7 @@ def remainder_shares(held: HeldOut) -> Shares:
 
 
 def column_shares(columns: Columns, shares: Array) -> Array:
-    excess = excess_share(columns)
+    excess = columns.excess
     return shares[0] * (1 - excess) + shares[1] * excess  # type: ignore[no-any-return]
 
 

@@ -12,6 +12,9 @@ from mixnorm.selection.trial import Trial
 
 SAMPLED_ENTRIES = 1 << 24  # bounds the sample's memory
 SAMPLED_PER_ROW = 30  # a factor that so many columns cannot show would hardly lower the error
+RUN = 16  # neighbours whose residuals are added up, to show a factor that is weak but smooth
+FAR = 4.0  # a standard score
+ORDERED = 0.2  # a correlation between neighbours that is worth a prior
 
 
 class HeldOut(NamedTuple):
@@ -45,71 +48,85 @@ class Review(NamedTuple):
     model: FactorModel
     held: HeldOut
     sample: Sample
-
-
-FAR = 16.0  # a squared standard score
+    pooled: Array  # like `sample.pulled`, for runs of neighbours; only under a field
+    ordered: bool  # some factor is correlated between neighbours, clearly and enough to matter
 
 
 def review(data: ColumnSketch, model: FactorModel, holdout: Holdout | None) -> Trial[Review]:
     rows, columns = data.shape
     wanted = min(max(SAMPLED_PER_ROW * rows, 2000), max(SAMPLED_ENTRIES // rows, 1))
-    parts = data.stack_blocks(_review_block, model, holdout, -(-columns // wanted))
+    serial, pooled, *parts = data.stack_blocks(_review_block, model, holdout, -(-columns // wanted))
     held, sample = HeldOut(*parts[: len(HeldOut._fields)]), Sample(*parts[len(HeldOut._fields) :])
-    return Trial(Review(model, held, sample), held.error, held.variance, model.unit)
-
-
-def excess_share(columns: Columns) -> Array:
-    return -np.expm1(-np.maximum(columns.surprise, 0.0))
+    products, squares, energies = serial.sum(axis=0)
+    ordered = np.any(np.abs(products) > np.maximum(ORDERED * energies, FAR * np.sqrt(squares)))
+    found = Review(model, held, sample, pooled, bool(ordered))
+    return Trial(found, held.error, held.variance, model.unit)
 
 
 def _review_block(
     block: SketchBlock, model: FactorModel, holdout: Holdout | None, stride: int
 ) -> tuple[Array, ...]:
-    columns, members = infer(block, model, holdout), block.operator.members
-    used, held, counts, row_energy, _ = columns.measured
-    residual, noise = columns.residual, columns.noise
-    pulled = block.operator.adjoint(residual * columns.weights)
+    columns, operator = infer(block, model, holdout), block.operator
+    pulled = operator.adjoint(columns.residual * columns.weights)
+    held = _held_out(block, model, columns, pulled)
 
-    column = np.nonzero(held)[0]
-    y = block.y / model.unit
+    # A residual under the floor of the noise is rounding error.
+    noise, freedom = columns.noise, columns.mean("left_over")
+    squares = np.vecdot(squared_moduli(columns.residual), columns.weights)
+    pulled[(squares <= 0.1 * noise * freedom) | (freedom <= 0.1)] = 0.0
+    pooled = pulled[:0, : operator.shape[2]]
+    if len(model.field):
+        runs = np.add.reduceat(pulled / np.sqrt(noise)[:, None], np.arange(0, len(pulled), RUN))
+        pooled = runs[:: -(-stride // RUN)]
+
+    right = columns.mean("right")[:, : model.rank]
+    deviation = (right - model.average) / np.sqrt(columns.mean("scale"))[:, None]
+    products = (deviation[1:] * deviation[:-1].conj()).real
+    serial = [[products.sum(0), (products**2).sum(0), squared_moduli(deviation).sum(0)]]
+    return np.array(serial), _unit_rows(pooled), *held, *_sample(block, columns, pulled, stride)
+
+
+def _held_out(block: SketchBlock, model: FactorModel, columns: Columns, pulled: Array) -> HeldOut:
+    (used, held, counts, row_energy, _), members = columns.measured, block.operator.members
+    column, y, residual = np.nonzero(held)[0], block.y / model.unit, columns.residual
     centred = columns.y - columns.projected @ np.tile(model.average, members)
     variance = columns.mean_of(
-        found.predictive_noise[:, None]
-        + found.leverage()
-        + squared_moduli(found.residual - residual)
-        for found in columns.classes
+        each.predictive_noise[:, None] + each.leverage() + squared_moduli(each.residual - residual)
+        for each in columns.classes
     )
-    energy = np.maximum(row_energy * members, 1e-300)
-    echo = block.operator.apply(pulled)[held] / energy[column] if held.any() else y[held]
+    echo = block.operator.apply(pulled)[held] if held.any() else y[held]
 
     def mean_square(values: Array) -> Array:
         return (np.vecdot(squared_moduli(values), used) / np.maximum(counts, 1))[column]
 
-    scored = HeldOut(
+    return HeldOut(
         y[held], mean_square(y), centred[held], mean_square(centred), residual[held],
-        variance[held], echo, excess_share(columns)[column],
+        variance[held], echo / np.maximum(row_energy * members, 1e-300)[column],
+        columns.excess[column],
     )  # fmt: skip
 
-    surprise, freedom, scale = columns.surprise, columns.mean("left_over"), columns.mean("scale")
-    squares = np.vecdot(squared_moduli(residual), columns.weights)
+
+def _sample(block: SketchBlock, columns: Columns, pulled: Array, stride: int) -> Sample:
+    (used, _, counts, row_energy, _), members = columns.measured, block.operator.members
     chosen = np.arange(block.start, block.stop) % stride == 0
-    chosen[np.argsort(-surprise)[: len(chosen) // (4 * stride)]] = True
-    # A residual under the floor of the noise is rounding error.
-    pulled[(squares <= 0.1 * noise * freedom) | (freedom <= 0.1)] = 0.0
+    chosen[np.argsort(-columns.surprise)[: len(chosen) // (4 * stride)]] = True
     chosen = np.flatnonzero(chosen & (counts > 0))
-    far = np.sum(used & (standard_squares(columns) > FAR / model.order), axis=1)
-    pulled = pulled[chosen].reshape(-1, len(model.left))
-    each = chosen.repeat(members)
+    each, noise = chosen.repeat(members), columns.noise
+    far = np.sum(used & (standard_squares(columns) > FAR**2), axis=1)
     right = columns.mean("right")
-    sample = Sample(
-        pulled / np.maximum(row_norms(pulled), 1e-300)[:, None],
-        surprise[each],
-        np.sqrt(noise / energy)[each],
+    return Sample(
+        _unit_rows(pulled[chosen].reshape(len(each), block.operator.shape[2])),
+        columns.surprise[each],
+        np.sqrt(noise[each] / (row_energy[each] * members)),
         noise[each],
-        freedom[each] / members,
-        right[chosen].reshape(len(each), model.rank),
-        scale[each],
+        columns.mean("left_over")[each] / members,
+        right[chosen].reshape(len(each), right.shape[1] // members),
+        columns.mean("scale")[each],
         columns.membership.T[each],
         far[each] / members,
     )
-    return *scored, *sample
+
+
+def _unit_rows(rows: Array) -> Array:
+    rows = rows / np.maximum(row_norms(rows), 1e-300)[:, None]
+    return rows.astype(np.complex64 if np.iscomplexobj(rows) else np.float32)

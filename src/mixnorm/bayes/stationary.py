@@ -47,6 +47,7 @@ class Stationary:
         covariance = DAMPING * spread @ spread.conj().T + (1 - DAMPING) * np.eye(len(seen))
         roots = (root @ np.linalg.cholesky(covariance))[None]
         moved = squared_moduli(step).sum(axis=0) @ (seen * (1 - seen))
+        moved += len(latent) * np.log(covariance.diagonal().real) ** 2 @ seen / 4
         return replace(model, field=(before + step) @ root.T, roots=roots), moved
 
     def _filtered(self, values: Array) -> tuple[Array, Array]:

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from mixnorm.bayes.column import times
 from mixnorm.bayes.geometry import Geometry, RowCovariance
 from mixnorm.bayes.inference import ClassPosterior, Columns, Holdout, infer
 from mixnorm.bayes.model import NOISE, SIGNAL, FactorModel
@@ -56,8 +58,8 @@ def train(
     """Ever better models, with a guess of their squared distance from the limit over the error."""
     secants = Secants()
     while True:
-        descent, outlying, latent, *by_class = data.sum_blocks(
-            _sum_columns, model, holdout, bool(prior)
+        descent, by_row, outlying, latent, *by_class = data.sum_blocks(
+            _sum_columns, model, holdout, bool(prior), geometry.coordinatewise
         )
         sums = ClassSums(*by_class)
         spent, left_over, count = sums.freedom.sum(axis=0)
@@ -87,7 +89,12 @@ def train(
             left = geometry.rotate(model.left)
             descent = geometry.split(geometry.rotate(descent) - left, left)
             metric = RowCovariance.of(geometry, sums.curvature.sum(axis=0))
-            step = secants.step(metric.times(descent), metric.into)
+            if geometry.coordinatewise:
+                by_row += np.eye(model.rank)
+                plain = np.linalg.solve(by_row.mT, descent[:, :, None])[:, :, 0]
+                step = secants.step(plain, partial(times, by_row.mT))
+            else:
+                step = secants.step(metric.times(descent), metric.into)
             moved += abs(np.vdot(descent, step))
             model, change = _normalised(
                 model, left + step, sums.precision.sum(axis=0), geometry, sums.size.sum()
@@ -111,7 +118,11 @@ def train(
 
 
 def _sum_columns(
-    block: SketchBlock, model: FactorModel, holdout: Holdout | None, with_latent: bool
+    block: SketchBlock,
+    model: FactorModel,
+    holdout: Holdout | None,
+    with_latent: bool,
+    with_rows: bool,
 ) -> tuple:
     columns, members = infer(block, model, holdout, warm=True), block.operator.members
     live = columns.measured.counts > 0
@@ -124,7 +135,26 @@ def _sum_columns(
         for found, membership in zip(columns.classes, columns.membership, strict=True)
     ]
     latent = [columns.classes[0].latent] * with_latent  # a list, so that adding up joins them
-    return descent, columns.outlying.sum(), latent, *map(np.array, zip(*each, strict=True))
+    by_row = _row_curvatures(block, columns) if with_rows and model.rank else 0.0
+    return descent, by_row, columns.outlying.sum(), latent, *map(np.array, zip(*each, strict=True))
+
+
+def _row_curvatures(block: SketchBlock, columns: Columns) -> Array:
+    """`ClassSums.curvature` for each row by itself, (d1, k, k), when measurements are entries."""
+
+    def of_column(found: ClassPosterior) -> Array:
+        right = found.right * np.sqrt(found.predictive_noise / found.noise)[:, None]
+        moment = (
+            right[:, :, None] * right.conj()[:, None]
+            + found.root @ found.covariance @ found.root.conj().T
+        )
+        return moment * found.coupling[:, None, None]
+
+    operator, weights = block.operator, columns.weights
+    energy = columns.measured.row_energy * weights.sum(axis=1) + TINY
+    weights = weights * operator.apply(np.ones(operator.shape[::2])) / energy[:, None]
+    moments = columns.mean_of(map(of_column, columns.classes)).transpose(1, 0, 2)
+    return np.stack([operator.pull_back(weights[:, :, None] * row[:, None]) for row in moments], 1)
 
 
 def _pull(found: ClassPosterior, columns: Columns) -> Array:

@@ -96,9 +96,6 @@ class OperatorSource(ABC):
 
     members = 1  # as for its operators
 
-    coordinatewise = False
-    """Whether every A_j^H A_j is known to be diagonal."""
-
     isotropic = False
     """Whether E[a a^H] is known to be a multiple of I, for a the rows of the A_j."""
 

@@ -52,7 +52,6 @@ class GatherSource(OperatorSource):
     index: Array  # (d2, L)
     rows: int
     dtype = GatherOperator.dtype
-    coordinatewise = True
 
     @property
     def column_cost(self) -> int:

@@ -1,7 +1,7 @@
 """Recovery with no parameters: the estimators that apply are raced on held-out measurements."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from mixnorm.core.arrays import grid_shape, whole
 from mixnorm.core.checkpoint import Checkpoint
@@ -14,10 +14,16 @@ from mixnorm.selection.folds import Fold
 from mixnorm.selection.search import Search
 
 
+class Grids(NamedTuple):
+    rows: tuple[int, ...] | None
+    columns: tuple[int, ...] | None
+
+
 def recover(
     data: Measurements,
     *,
     row_grid: Sequence[int] | None = None,
+    column_grid: Sequence[int] | None = None,
     seed: int = 0,
     max_time: float | None = None,
     client: Any = None,
@@ -30,6 +36,8 @@ def recover(
         data: a `ColumnSketch`, `Entries` or `DenseMeasurements`, real or complex.
         row_grid: the shape of the image that each column is, row-major, with any number of axes.
             It lets a locally low-rank prior compete. A `FourierSketch` knows its own.
+        column_grid: the shape of the image whose pixels the columns are, row-major. It lets a prior
+            compete that is smooth over it. Without it, the plain order of the columns is tried.
         seed: fixes all that is random.
         max_time: seconds after which the best estimate so far is returned, marked `timed_out`.
         client: for sketches, a Dask client.
@@ -43,31 +51,36 @@ def recover(
         for name, value in {"client": client, "memory": memory, "checkpoint": checkpoint}.items():
             if value is not None:
                 raise ValueError(f"{name} applies only to sketches, not to {source}")
-    grid = data.row_grid if row_grid is None else grid_shape("row_grid", row_grid, data.shape[0])
-    if grid and not (data.columnwise or data.entrywise):
-        raise ValueError(f"row_grid applies only to sketches and entries, not to {source}")
+    grids = Grids(
+        data.row_grid if row_grid is None else grid_shape("row_grid", row_grid, data.shape[0]),
+        data.column_grid
+        if column_grid is None
+        else grid_shape("column_grid", column_grid, data.shape[1]),
+    )
+    if any(grids) and not (data.columnwise or data.entrywise):
+        raise ValueError(f"a grid applies only to sketches and entries, not to {source}")
     with Clock(max_time, "recover") as clock:
-        search = Search(seed, clock, Checkpoint(checkpoint, data, ("recover", seed, grid)))
+        search = Search(seed, clock, Checkpoint(checkpoint, data, ("recover", seed, grids)))
         # Each branch imports its own estimators, so that none waits for the others to load.
-        if data.entrywise and not data.is_complex and not grid:
+        if data.entrywise and not data.is_complex and not any(grids):
             from mixnorm.tables.entries import recover_entries
 
             outcome = recover_entries(data, search)
         else:
             with data.as_sketch().running(client, memory) as sketch:
-                outcome = _race(sketch, search, grid, noisy_cells=data.entrywise)
+                outcome = _race(sketch, search, grids, noisy_cells=data.entrywise)
     return Recovery.of(outcome, search, source)
 
 
-def _race(data: Any, search: Search, grid: tuple[int, ...] | None, noisy_cells: bool) -> Outcome:
+def _race(data: Any, search: Search, grids: Grids, noisy_cells: bool) -> Outcome:
     fold, local = Fold.first(data.count, search.seed, data.bundle), None
-    if grid:
+    if grids.rows:
         from mixnorm.bayes.local import contend
 
-        local = contend(data, search, fold, grid, noisy_cells)
+        local = contend(data, search, fold, grids.rows, noisy_cells)
         if local and (search.out_of_time() or not local.leaves_room):
             return local.finish()
     from mixnorm.bayes.factors import Factors
 
-    factors = Factors(data, search, [fold, *fold.others()], noisy_cells)
-    return (local if local and local.trial.error < factors.trial.error else factors).finish()
+    factors = Factors(data, search, [fold, *fold.others()], noisy_cells, grids.columns)
+    return (local if local and local.trial.advantage(factors.trial) > 0 else factors).finish()

@@ -52,6 +52,22 @@ class Trial(Generic[Model]):
         gains = np.divide(rival - own, sizes, out=np.zeros(len(own)), where=sizes > 0)
         return float(gains.sum() / np.linalg.norm(gains)) if gains.any() else 0.0
 
+    def gain(self, other: "Trial[Any]") -> float:
+        """The share of the other's squared error that this model removes.
+
+        It is the larger of that share overall and for the typical measurement.
+        """
+        if not (len(self.errors) and other.error):
+            return 0.0
+        sizes = (
+            np.abs(self.errors) ** 2 + self.variances,
+            np.abs(other.errors) ** 2 + other.variances,
+        )
+        typical = np.exp(np.mean(np.log(sizes[0] + 1e-300) - np.log(sizes[1] + 1e-300)))
+        return float(
+            1 - min((self.error / other.error) ** 2, typical * (self.unit / other.unit) ** 2)
+        )
+
     def beats(self, other: "Trial[Any]") -> bool:
         return self.advantage(other) > SIGNIFICANT
 
