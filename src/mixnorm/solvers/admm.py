@@ -22,6 +22,7 @@ _CHECK_EVERY = 10
 _FIRST_RESCALING = 40
 _TIE_FLOOR = 1e-5
 _TIE_TOLERANCE = 8e-3
+_TIE_STEP, _EXACT_TIE_STEP = 3, 30
 _BINDING = 100  # multipliers this far above the floor mean that the optimum has no ties
 
 
@@ -126,7 +127,7 @@ class _Constrained(_Form):
         excess = objective + floor * sizes.sum() - dual
         self.tie_settled |= excess <= _TIE_TOLERANCE * floor * sizes.sum()
         if objective - bound > allowance and (self.tie_settled or excess <= allowance / 2):
-            self.splitting.tie_weight /= 3
+            self.splitting.lower_tie_weight(_TIE_STEP if bound else _EXACT_TIE_STEP, not bound)
         radius_binds = self.q @ sizes > _BINDING * floor * sizes.sum() and bound > 0
         return objective - bound <= allowance and (self.tie_settled or radius_binds)
 

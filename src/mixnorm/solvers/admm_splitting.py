@@ -104,6 +104,12 @@ class Splitting:
             self.rho *= float(np.clip(np.sqrt(primal / max(dual, 1e-300)), 0.2, 5))
             self.rho = float(np.clip(self.rho, max(self.tie_weight / 10, 1e-12), 1e12))
 
+    def lower_tie_weight(self, factor: float, is_exact: bool) -> None:
+        """In an exact fit all multipliers are proportional to that weight, and so must rho be."""
+        self.tie_weight /= factor
+        if is_exact:
+            self.Z, self.rho = self.Z / factor, self.rho / factor
+
     def rescale_columns(self) -> None:
         """Stretch the columns whose bound is dear, so that one rho suits them all."""
         if self.q.any():
