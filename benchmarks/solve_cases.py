@@ -1,5 +1,6 @@
 """Programs for the suites that time `mn.solve`."""
 
+import time
 from dataclasses import dataclass
 from functools import partial
 
@@ -41,6 +42,16 @@ class Case:
         if solver == "auto":
             accuracy += f", rank {fit.left.shape[1]}"
         return timed.note(fit.passes or None, relative_error(fit.matrix(), self.truth), accuracy)
+
+
+def cpu_seconds(call, repeats=3):
+    """(result, median CPU time); a call of over a second is not repeated."""
+    times = []
+    while len(times) < repeats and sum(times) < 1:
+        started = time.process_time()
+        result = call()
+        times.append(time.process_time() - started)
+    return result, float(np.median(times))
 
 
 def certified_seconds(timed):

@@ -18,7 +18,7 @@ from mixnorm.studies.instances import (
 from mixnorm.theory.regularisation import noise_correlation
 
 RANK, SNR_DB, TOL = 3, 20, 1e-3
-SPEED_UP = 500
+SPEED_UP = 300
 MAX_PEER_SECONDS = 45
 
 # SCS's own initial scale of 0.1 costs it many more iterations, most of all on the nuclear norm.

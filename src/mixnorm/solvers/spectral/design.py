@@ -53,6 +53,7 @@ class Design:
         if not math.isfinite(energy):
             raise ValueError("the squares of A overflow; divide A and y by a common factor")
         self.design_unit = math.sqrt(energy / min(data.count, math.prod(data.shape))) or 1.0
+        self.mean_eigenvalue = min(data.count / math.prod(data.shape), 1.0)  # of Q, in these units
         self.passes = 1
         self.target = self.adjoint(self.values)  # b = A*(y)
         self.factorised = False

@@ -13,7 +13,7 @@ from mixnorm.core.arrays import Array
 from mixnorm.norms.spectral import SpectralNorm
 from mixnorm.solvers.spectral.programs import Program, Selector
 
-RELAXATION = 1.6
+RELAXATION, BOLD_RELAXATION = 1.6, 1.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +29,7 @@ class Point:
 class Method(ABC):
     state: Array
     point: Point
+    is_bold = False  # its steps are longer than is provably safe
 
     @abstractmethod
     def advance(self, state: Array) -> Array:
@@ -156,10 +157,13 @@ class PrimalDual(Method):
     Z is stored times step ||Q||, which makes it about as large as M.
     """
 
-    def __init__(self, program: Selector, start: Point, lam: float) -> None:
+    def __init__(self, program: Selector, start: Point, lam: float, is_bold: bool) -> None:
         self.program, self.lam, self.next_step = program, lam, start.step
-        # The iterates seldom lie along the top eigenvector, so the steps can be a little longer.
-        self.top = 0.9 * program.design.top_eigenvalue
+        # Low-rank iterates seldom lie along the top eigenvector, so the steps can be longer. They
+        # do meet the mean eigenvalue.
+        self.top, self.is_bold = 0.9 * program.design.top_eigenvalue, is_bold
+        if is_bold:
+            self.top = min(self.top, max(0.55 * self.top, 1.9 * program.design.mean_eigenvalue))
         ratio = np.linalg.norm(start.subgradient) / np.linalg.norm(start.multiplier)
         self.step = float(start.step * ratio / self.top)
         self.state = np.array([start.estimate, self.step * self.top * start.multiplier])
@@ -172,7 +176,8 @@ class PrimalDual(Method):
         dual = shrink(norm, state[1] + correlation / self.top, self.lam / self.top)
         subgradient, multiplier = (pushed - estimate) / self.step, dual / (self.step * self.top)
         self.point = Point(estimate, subgradient, multiplier, self.next_step)
-        return state + RELAXATION * (np.array([estimate, dual]) - state)
+        relaxation = BOLD_RELAXATION if self.is_bold else RELAXATION
+        return state + relaxation * (np.array([estimate, dual]) - state)
 
     def certify(self) -> None:
         self.program.offer(self.point.estimate)
