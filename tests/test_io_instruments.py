@@ -60,6 +60,7 @@ def test_a_complex_array_is_folded_and_unfolded_by_any_axes(tmp_path, monkeypatc
 def test_a_grid_picks_the_axes_unless_it_fits_in_two_places():
     np.save("m.npy", CUBE)
     assert read_observed("m.npy").shape == (5, 12)
+    assert read_observed("m.npy").names(1, np.array([6])) == ["[1, 2, :]"]
     assert read_observed("m.npy", row_grid=(4, 5)).shape == (20, 3)
     assert read_observed("m.npy", column_grid=(4, 5)).shape == (3, 20)
     with pytest.raises(ValueError, match="fits no run"):

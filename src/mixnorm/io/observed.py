@@ -69,6 +69,8 @@ class Observed:
 
     def names(self, axis: int, indices: Indices) -> list[object]:
         """What to call these rows or columns: their labels, or else their positions from 1."""
+        if (array := self.unfolding) and not array.is_plain:
+            return [array.line(axis, index) for index in indices.tolist()]
         given = (self.row_labels, self.column_labels)[axis]
         labels = [None] * indices.size if given is None else given.take(indices).to_pylist()
         return [

@@ -106,6 +106,12 @@ class Unfolding:
         index = np.unravel_index(row * self.matrix_shape[1] + column, self._lengths(order))
         return tuple(int(index[k]) for k in np.argsort(order))
 
+    def line(self, axis: int, index: int) -> str:
+        """A row (0) or column (1) of the matrix as NumPy would slice it from the array."""
+        own = self.column_axes if axis else self.row_axes
+        place = self.position(0, index) if axis else self.position(index, 0)
+        return f"[{', '.join(str(at) if k in own else ':' for k, at in enumerate(place))}]"
+
     def columns(self, array: Stored, start: int, stop: int) -> Array:
         """matrix[:, start:stop], reading no more than the slabs that hold it."""
         first, last = start // self.slab_width, -(-stop // self.slab_width)
