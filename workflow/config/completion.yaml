@@ -4,12 +4,12 @@
 quick:
   tables: [wine, breast_cancer, diabetes, digits]
   hidden: [0.2, 0.5]
-  trials: 2
+  trials: 1
   matrix: null
   read: {}
 full:
   tables: [wine, breast_cancer, diabetes, digits]
-  hidden: [0.2, 0.4, 0.6]
+  hidden: [0.2, 0.5]
   trials: 3
   matrix: null
   read: {}
