@@ -9,6 +9,7 @@ from scipy.special import polygamma
 
 from mixnorm.bayes.geometry import examine
 from mixnorm.bayes.grower import CHANCE, Grower
+from mixnorm.bayes.growth import with_outliers
 from mixnorm.bayes.inference import Holdout
 from mixnorm.bayes.model import FactorModel
 from mixnorm.bayes.readout import Readout
@@ -22,6 +23,10 @@ from mixnorm.selection.search import Search
 from mixnorm.selection.trial import Trial
 
 UNEVEN = 0.1  # a variance of the columns' log energies
+ABSORBED = (
+    "The hold-out cannot tell noise from signal here. The estimate is the least-squares solution, "
+    "and its standard errors miss any noise that it has absorbed."
+)
 WEAK = 1 / 3  # a share of ||y||^2 that the fit cannot predict
 
 
@@ -71,8 +76,9 @@ class Factors:
         calibration = verdict.calibration if self.noisy_cells or not final.outliers else 1.0
         readout = Readout.of(verdict.model, grower.geometry, remainder, calibration)
         estimate = readout.estimate(self.data)
+        notes = estimate.notes + grower.geometry.notes + (ABSORBED,) * (not remainder.softening)
         return Outcome(
-            estimate=estimate._replace(notes=estimate.notes + grower.geometry.notes),
+            estimate=estimate._replace(notes=notes),
             learnt=readout.for_new_columns() if self.data.source.members == 1 else None,
             chosen=self._described(verdict) if verdict.structured else verdict.baseline,
             holdout_error=verdict.error,
@@ -84,11 +90,14 @@ class Factors:
     def _other_starts(self) -> Iterator[tuple[Grower, FactorModel, float]]:
         """Each with the advantage that its search needs over the best so far."""
         held, model = self.trial.model.held, self.trial.model.model
-        if model.outliers and model.crowding > 0.1 and self.grower.cheap:
-            # U has been free to fit gross errors, which then no longer stand out.
+        weak = squared_norm(held.error) > WEAK * squared_norm(held.y)
+        if weak or (model.outliers and model.crowding > 0.1 and self.grower.cheap):
+            # Gross errors may have hidden the signal, or been fitted until they did not stand out.
             robust = replace(self.grower, label="shrinkage, heavy tails")
-            yield robust, replace(self.empty, outliers=model.outliers), CHANCE
-        elif squared_norm(held.error) > WEAK * squared_norm(held.y) and self._uneven():
+            start = with_outliers(replace(robust, label="").tried(self.empty, self.folds[0]).model)
+            if start or model.outliers:
+                yield robust, start or replace(self.empty, outliers=model.outliers), CHANCE
+        if weak and not self.trial.model.model.outliers and self._uneven():
             # A weak signal in uneven columns passes for uneven noise.
             even = replace(self.grower, label="shrinkage, common noise", own_noise=False)
             yield even, even.piloted(self.empty, self.folds[0]), -CHANCE

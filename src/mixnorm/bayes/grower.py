@@ -49,7 +49,7 @@ class Grower:
     def worthwhile(self, model: FactorModel) -> float:
         """The share of the squared error that is worth further passes, which grow with size."""
         size = max(1.0, model.rank * model.classes / growth.FIRST_FACTORS)
-        return SMALL_GAIN / 3 if self.cheap else SMALL_GAIN * size / (2 if self.prior else 1)
+        return SMALL_GAIN / 3 if self.cheap else SMALL_GAIN * size / (4 if self.prior else 1)
 
     def grow(self, start: FactorModel, holdout: Holdout | None) -> Trial[Review]:
         needed: dict[int, float] = {}
@@ -69,6 +69,8 @@ class Grower:
             if new.outliers > 0 == old.outliers:
                 # Real gross errors are missed either way. Large but predictable values are not.
                 return advantage > margin and not trial.error > 1.05 * best.error
+            if holdout is None and new.crowding > 0.9:
+                return False  # it could fit anything, and nothing is left to check it
             if new.rank <= old.rank:
                 return advantage > CHANCE and pays
             self.overfitted |= advantage <= margin < 0
@@ -113,11 +115,12 @@ class Grower:
         if self.search.out_of_time():
             return model
         steps = train(self.data, self.geometry, model, holdout, self.prior)
-        least, since = np.inf, 0
+        least, since = np.full(2, np.inf), 0
         for trained, distance in islice(steps, MAX_STEPS):
             # Without noise the distance stays the same while the noise falls to its floor.
-            gained = distance < least or trained.usual_noise < model.usual_noise / 1.2
-            model, least, since = trained, min(least, distance), 0 if gained else since + 1
+            model, progress = trained, np.array([distance, trained.usual_noise])
+            gained = progress < 0.9 * least
+            least, since = np.where(gained, progress, least), 0 if gained.any() else since + 1
             self._keep("refit" if final else "", model)
             self.search.clock.show(0.9 if final else 0.5, f"rank {model.rank}")
             if distance <= tolerance or since == PATIENCE or self.search.out_of_time():

@@ -112,7 +112,12 @@ def with_outliers(found: Review) -> FactorModel | None:
     model, sample = found.model, found.sample
     far, count = sample.far.sum(), sample.freedom.sum()
     expected = 1e-3 * count
-    if model.outliers or far <= expected + SIGNIFICANT * np.sqrt(expected):
+    # Where U takes most of the freedom, a residual says little of its measurement.
+    if (
+        model.outliers
+        or model.crowding > 1 / 2
+        or far <= expected + SIGNIFICANT * np.sqrt(expected)
+    ):
         return None
     return replace(model, outliers=min(far / count, 0.1))
 

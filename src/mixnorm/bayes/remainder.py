@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mixnorm.bayes.column import times
-from mixnorm.bayes.inference import Columns
+from mixnorm.bayes.inference import NOISE_FLOOR, ClassPosterior, Columns
 from mixnorm.bayes.review import HeldOut
 from mixnorm.core.arrays import Array, squared_norm
 from mixnorm.operators import ColumnOperator
@@ -82,10 +82,15 @@ def solve_remainder(operator: ColumnOperator, columns: Columns, law: Remainder) 
     share = np.maximum(column_shares(columns, law.taken), LEAST_RIDGE)
     ridge = np.maximum(law.softening * (1 - share) / share, LEAST_RIDGE)
     energy = np.maximum(columns.measured.row_energy, 1e-300) * operator.members
-    gain = columns.mean_of(
-        found.root @ found.covariance @ found.root.conj().T / found.predictive_noise[:, None, None]
-        for found in columns.classes
-    )
+    kept = ridge / (1 + ridge)  # the share of the noise that stays noise
+
+    def gain_of(found: ClassPosterior) -> Array:
+        gram = found.regression.gram
+        load = kept * found.noise / found.scale + NOISE_FLOOR * np.einsum("jcc->j", gram).real
+        inverse = np.linalg.inv(gram + load[:, None, None] * np.eye(len(found.root)))
+        return found.root @ inverse @ found.root.conj().T
+
+    gain = columns.mean_of(map(gain_of, columns.classes))
 
     def absorbed(values: Array) -> Array:
         return times(gain, times(projected.conj().mT, weights * values))
@@ -95,7 +100,8 @@ def solve_remainder(operator: ColumnOperator, columns: Columns, law: Remainder) 
         values = weights * (values - times(projected, absorbed(values)))
         return operator.adjoint(values) + (ridge * energy)[:, None] * vectors
 
-    left = operator.adjoint(weights * columns.residual)
+    shift = (1 - kept)[:, None] * absorbed(columns.residual)
+    left = operator.adjoint(weights * (columns.residual - times(projected, shift)))
     rest, direction, length = np.zeros_like(left), left, np.vecdot(left, left).real
     enough = length * 1e-3 * np.minimum(ridge, 1.0) ** 2
     for _ in range(2 * min(size, operator.shape[1])):
@@ -113,4 +119,4 @@ def solve_remainder(operator: ColumnOperator, columns: Columns, law: Remainder) 
     load = (columns.measured.counts - spent) / np.maximum(size - spent, 1.0)
     middle = (ridge + load - 1) / 2
     unseen = ridge / (np.sqrt(middle**2 + ridge) + middle)
-    return Solved(rest, -absorbed(operator.apply(rest)), unseen)
+    return Solved(rest, shift - absorbed(operator.apply(rest)), unseen)

@@ -81,6 +81,7 @@ def _review_block(
 
     right = columns.mean("right")[:, : model.rank]
     deviation = (right - model.average) / np.sqrt(columns.mean("scale"))[:, None]
+    deviation -= deviation.mean(axis=0)
     products = (deviation[1:] * deviation[:-1].conj()).real
     serial = [[products.sum(0), (products**2).sum(0), squared_moduli(deviation).sum(0)]]
     return np.array(serial), _unit_rows(pooled), *held, *_sample(block, columns, pulled, stride)

@@ -9,7 +9,7 @@ import numpy as np
 
 from mixnorm.bayes.column import times
 from mixnorm.bayes.geometry import Geometry, RowCovariance
-from mixnorm.bayes.inference import ClassPosterior, Columns, Holdout, infer
+from mixnorm.bayes.inference import NOISE_FLOOR, ClassPosterior, Columns, Holdout, infer
 from mixnorm.bayes.model import NOISE, SIGNAL, FactorModel
 from mixnorm.bayes.scales import TINY, scale_sums, update_laws
 from mixnorm.bayes.secants import Secants
@@ -65,7 +65,8 @@ def train(
         spent, left_over, count = sums.freedom.sum(axis=0)
         if not count:
             return
-        before = model
+        # V's prior answers to the same misfit, so the noise takes only part of its step.
+        before, ratio = model, (sums.misfit.sum() / model.noise + 1e-3) / (left_over + 1e-3)
         if prior and model.rank:
             model, moved = prior.updated(
                 model, np.vstack(latent), sums.determined[0] / data.shape[1]
@@ -77,7 +78,7 @@ def train(
         )
         model = replace(
             model,
-            noise=(sums.misfit.sum() + 1e-3 * model.noise) / (left_over + 1e-3),
+            noise=model.noise * ratio ** (1 - spent / (2 * count)),
             centres=centres,
             spreads=spreads,
             slope=slope,
@@ -90,7 +91,10 @@ def train(
             descent = geometry.split(geometry.rotate(descent) - left, left)
             metric = RowCovariance.of(geometry, sums.curvature.sum(axis=0))
             if geometry.coordinatewise:
-                by_row += np.eye(model.rank)
+                by_row += (
+                    np.eye(model.rank)
+                    * (1 + NOISE_FLOOR * by_row.trace(axis1=1, axis2=2))[:, None, None]
+                )
                 plain = np.linalg.solve(by_row.mT, descent[:, :, None])[:, :, 0]
                 step = secants.step(plain, partial(times, by_row.mT))
             else:

@@ -86,8 +86,9 @@ class Judge:
             ]
         )
         ridge = self._with_remainder(plain)
-        needed = CONFIRMED if final.rank > centred else SIGNIFICANT
-        if final.rank and min(fitted.trial.advantage(baseline), trial.advantage(ridge)) > needed:
+        over_baseline, over_ridge = fitted.trial.advantage(baseline), trial.advantage(ridge)
+        needed = CONFIRMED * (over_baseline < SIGNIFICANT) if final.rank > centred else SIGNIFICANT
+        if final.rank and over_baseline > CONFIRMED and over_ridge > needed:
             return found
         trial = self._plainest(plain, ridge)
         name, error = (RIDGE, trial.error) if trial.model.taken.any() else found[-2:]
@@ -137,8 +138,9 @@ class Judge:
         shares, gain = remainder_shares(fitted.held), self.grower.worthwhile(fitted.models[0])
         storable = self.data.count / self.load <= max(STORED_CELLS, 2 * self.data.count)
         worthwhile = shares.score > CHANCE and shares.promise > gain
+        without = replace(fitted.trial, model=Remainder(shares.mean, np.zeros(2)))
         if not (storable and worthwhile) or self.search.out_of_time():
-            return replace(fitted.trial, model=Remainder(shares.mean, np.zeros(2)))
+            return without
 
         def softer(best: Trial[Remainder]) -> list[Trial[Remainder]]:
             """Only near one measurement per cell does the exact size of a small ridge matter."""
@@ -146,6 +148,8 @@ class Judge:
             return [self._tried(fitted, law)] if self.load > 1 / 2 else []
 
         first = self._tried(fitted, Remainder(shares.mean, shares.mean))
+        if first.error > without.error:
+            return without
         return self.search.climb(first, softer, lambda new, old: new.error < (1 - gain) * old.error)
 
     def _plainest(self, plain: CrossValidated, ridge: Trial[Remainder]) -> Trial[Remainder]:
@@ -154,6 +158,8 @@ class Judge:
         without = replace(plain.trial, model=Remainder(shares, np.zeros(2)))
         if ridge.error < 0.9 * without.error and ridge.advantage(without) > CONFIRMED:
             return ridge
-        if self.data.mask.sum(axis=1).min() >= self.size and shares[0] > 1 / 5:
-            return self._tried(plain, Remainder(shares, shares, 0.0))
+        if self.data.mask.sum(axis=1).min() >= self.size:
+            # Too few or orthogonal measurements cannot tell noise from signal: take them as exact.
+            blind = remainder_shares(plain.held).doubt > 2 * DOUBT
+            return self._tried(plain, Remainder(shares, shares, 0.0)) if blind else ridge
         return ridge if self.uneven() else without
