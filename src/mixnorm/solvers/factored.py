@@ -48,7 +48,7 @@ def solve_factored(
     model = _choose_model(program, start)
     if model.is_zero:  # A*(y) = 0, so no matrix fits better than zero
         return Outcome(*program.zero(), objective=1.0, lower_bound=1.0)
-    outcome = _Run(model, monitor, checkpoint).solve()
+    outcome = _Run(model, monitor, checkpoint, _ample_rank(program)).solve()
     stalled = outcome.gap > monitor.tol and not monitor.limit()
     if stalled and sum(program.data.shape) <= INTERIOR_POINT_SIDE:
         from mixnorm.solvers.sdp import solve_sdp
@@ -65,16 +65,24 @@ def _choose_model(program: Program, start: tuple[Array, Array] | None) -> Elimin
     return Joint(program, start)
 
 
+def _ample_rank(program: Program) -> int:
+    """With three unknowns to a measurement, further columns gain the tie-break about 0.1%."""
+    return max(32, 3 * program.data.count // sum(program.data.shape))
+
+
 def _tie_goal(audit: Audit) -> float:
     """The overshoot that the tie-break allows. Where the radius is dear there are no ties."""
     return _TIE_TOLERANCE * max(audit.floor_price / audit.price, 0.1)
 
 
 class _Run:
-    def __init__(self, model: Factorisation, monitor: Monitor, checkpoint: Checkpoint) -> None:
+    def __init__(
+        self, model: Factorisation, monitor: Monitor, checkpoint: Checkpoint, ample_rank: int
+    ) -> None:
+        self.ample_rank = ample_rank
         self.model, self.monitor, self.checkpoint = model, monitor, checkpoint
         self.bound = 0.0
-        self.tie_settled = False
+        self.tie_settled, self.is_growing = False, True
         self.cushion = 0.0
         self.last: Audit | None = None  # the round before, unless the floor has fallen since
         self.companion_cost = np.inf
@@ -139,7 +147,11 @@ class _Run:
         self.model.adapt(floor, progress)
         # If even the last eigenvalue found is well above the level, the rank is far too low.
         is_short = self.model.rank >= 2 * FIRST_RANK and spectrum.values[-1] > 1.5 * audit.level
-        grew = self._grow(audit, spectrum, overshoot, (3 if is_short else 1) * self.model.rank)
+        limit = max(self.model.rank + 2, (4 if is_short else 2) * self.model.rank)
+        if audit.is_slack and self.idle_rounds < 2:
+            limit = min(limit, self.ample_rank)
+        grew = self._grow(audit, spectrum, overshoot, limit)
+        self.is_growing = self.model.rank > 1.5 * len(audit.strengths)
         if (successor := self.model.successor(audit, progress)) is not self.model:
             self.model, self.step_scale, self.hardness = successor, 1.0, 0
             self.idle_rounds, self.least_shortfall = 0, np.inf
@@ -156,7 +168,11 @@ class _Run:
     def _is_tied(self, audit: Audit, overshoot: float) -> bool:
         """The gap cannot see the tie-break: it is met once stationary or no longer falling."""
         tied = self.tie_settled or overshoot <= _tie_goal(audit)
-        if self.last and overshoot < 2**self.idle_rounds:
+        if (
+            self.last
+            and self.last.lag <= audit.floor_price / 10
+            and overshoot < 2**self.idle_rounds
+        ):
             tied |= abs(audit.lagrangian - self.last.lagrangian) <= _TIE_GAIN * audit.floor_price
         if audit.is_slack and not self.tie_settled:
             tied &= audit.lag <= _TIE_LAG * audit.floor_price
@@ -183,11 +199,14 @@ class _Run:
         audit, monitor = self.model.audit(self.cushion), self.monitor
         self.cushion = _CUSHION_SHARE * monitor.tol * gap_scale(audit.objective)
         monitor.passes += 1
-        count = (4 if self.model.rank >= 2 * FIRST_RANK else 2) * self.model.rank + 2
+        is_short = self.model.rank >= 2 * FIRST_RANK and self.is_growing
+        count = (4 if is_short else 2) * self.model.rank + 2
         spectrum = top_spectrum(audit.operator, audit.guesses, count, None)
         hoped = relative_gap(audit.objective, audit.bound(spectrum.values[0]))
         last = monitor.limit() or self.idle_rounds >= _PATIENCE
-        if spectrum.ceiling == np.inf and hoped < 1 and (hoped <= monitor.tol or last):
+        self.bound = max(self.bound, audit.offset)
+        helps = audit.bound(spectrum.values[0]) > self.bound
+        if spectrum.ceiling == np.inf and helps and (hoped <= monitor.tol or last):
             room = max(abs(monitor.tol - hoped), monitor.tol / 10) * gap_scale(audit.objective)
             slack = min(room / (2 * audit.norm_support), 1e-2)
             spectrum = top_spectrum(audit.operator, spectrum.vectors, count, slack)
@@ -215,12 +234,14 @@ class _Run:
             2 * audit.floor_cost / (_FLOOR_SHARE * allowance),
             2 * np.sqrt(audit.objective / allowance),
         )
-        # A longer step pays where it reaches a light floor, and so saves a round.
+        # A longer step saves a round where it reaches the last floor, or else a light one.
+        if needed <= 4 * _FLOOR_STEP:
+            return self.model.floor / max(float(needed), 2)
         step = np.clip(1.3 * audit.floor_price / _LIGHT_FLOOR, _FLOOR_STEP, 4 * _FLOOR_STEP)
-        return self.model.floor / float(np.clip(needed, 2, step))
+        return self.model.floor / float(min(needed, step))
 
-    def _grow(self, audit: Audit, spectrum: Spectrum, overshoot: float, most: int) -> bool:
-        """Add the directions outside the span along which the objective falls."""
+    def _grow(self, audit: Audit, spectrum: Spectrum, overshoot: float, limit: int) -> bool:
+        """Add the directions outside the span along which the objective falls, up to a rank."""
         # A column too weak to matter would take long to grow or die: drop it, and look afresh.
         kept = audit.strengths > 0.05 * min(overshoot, 1) / 4**self.idle_rounds
         kept[audit.strengths.argmax()] = True
@@ -233,7 +254,7 @@ class _Run:
         axes = axes[:, shares > 0.3]
         values, rotation = np.linalg.eigh(axes.conj().T @ audit.operator.apply(axes))
         wanted = values > audit.level * (1 + 0.1 * overshoot)
-        wanted[: -max(2, most)] = False
+        wanted[: max(len(wanted) + self.model.rank - limit, 0)] = False
         if wanted.any():
             self.model.grow(values[wanted] / audit.level, axes @ rotation[:, wanted])
         return bool(wanted.any())

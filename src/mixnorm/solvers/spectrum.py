@@ -182,10 +182,11 @@ def top_spectrum(operator: Operator, start: Array, count: int, slack: float | No
         found = top_spectrum(operator.H, operator.H @ start, count, slack)
         return Spectrum(found.values, _orthonormal(operator @ found.vectors), found.ceiling)
     count = min(count, operator.side)
-    if operator.side <= max(_DIRECT_SIDE, 3 * (count + _GUARDS)):
+    is_wide = operator.side <= 6 * (count + _GUARDS)
+    if operator.side <= _DIRECT_SIDE or (slack is not None and (is_wide or not operator.is_sparse)):
         return _direct(operator.gram(), count)
-    if slack is not None and not operator.is_sparse:
-        return _direct(operator.gram(), count)
+    if is_wide:
+        return _rough(operator.gram(), count)
     return _filtered(operator, start, count, slack)
 
 
@@ -199,6 +200,17 @@ def _direct(gram: Array, count: int) -> Spectrum:
         values, vectors = np.linalg.eigh(gram)
     values = np.maximum(values[::-1][:count], 0)
     return Spectrum(values, vectors[:, ::-1][:, :count], float(values[0]))
+
+
+def _rough(gram: Array, count: int) -> Spectrum:
+    """In single precision, which takes half the time and proves no ceiling."""
+    unit, single = (
+        gram.diagonal().real.max() or 1.0,
+        "complex64" if np.iscomplexobj(gram) else "float32",
+    )
+    values, vectors = linalg.eigh((gram / unit).astype(single), driver="evd", check_finite=False)
+    values = unit * np.maximum(values[::-1][:count], 0, dtype=float)
+    return Spectrum(values, vectors[:, ::-1][:, :count].astype(gram.dtype), np.inf)
 
 
 def _orthonormal(vectors: Array) -> Array:
