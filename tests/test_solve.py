@@ -205,7 +205,7 @@ def test_a_warm_start_reaches_the_same_optimum(kind):
 
 
 def test_a_stalled_descent_is_finished_by_the_interior_point_method(monkeypatch):
-    monkeypatch.setattr("mixnorm.solvers.factored._PATIENCE", 0)
+    monkeypatch.setattr("mixnorm.solvers.schedule.PATIENCE", 0)
     data, _, radius, _, optimum = instance("entries", "max", (7, 9), 6)
     fit = mn.solve(data, "max", radius)
     assert fit.details == {"backend": "clarabel"}

@@ -132,8 +132,9 @@ class Eliminated:
         energies *= min(1.0, self.program.radius**2 / energies.sum())
         self.accept(np.hstack([self.left, directions * np.sqrt(energies)]))
 
-    def adapt(self, floor: float, progress: Progress) -> None:
-        self.floor, self.move_anchors = floor, True
+    def adapt(self, progress: Progress) -> None:
+        self.floor /= progress.floor_fall
+        self.move_anchors = True
         if progress.companion_lags:
             self.softness /= 4
 

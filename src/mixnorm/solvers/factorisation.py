@@ -47,6 +47,7 @@ class Audit:
 
 @dataclass(frozen=True)
 class Progress:
+    floor_fall: float  # by what factor the floor should fall now
     misfit_lags: bool  # z is not catching up with y - A(M)
     companion_lags: bool  # alpha's multipliers are not settling
     is_slow: bool  # several rounds have used all of their steps for little gain
@@ -77,8 +78,8 @@ class Factorisation(Protocol):
     def grow(self, ratios: Array, directions: Array) -> None:
         """Add columns along eigenvectors whose eigenvalues are `ratios` times the level."""
 
-    def adapt(self, floor: float, progress: Progress) -> None:
-        """Move to this floor and update the multipliers, with stiffer penalties where they lag."""
+    def adapt(self, progress: Progress) -> None:
+        """Lower the floor and update the multipliers, with stiffer penalties where they lag."""
 
     def successor(self, audit: Audit, progress: Progress) -> "Factorisation":
         """This model, or another at the same point that suits the program better."""

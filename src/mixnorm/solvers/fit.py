@@ -14,6 +14,8 @@ FORMAT_VERSION = 1
 
 
 class Status(StrEnum):
+    """Why a solver stopped. Only `CONVERGED` means that the certified gap met the tolerance."""
+
     CONVERGED = "converged"
     TIME_LIMIT = "time limit"
     ITERATION_LIMIT = "iteration limit"

@@ -133,6 +133,8 @@ class Joint:
         unrepaired = squared_norm(self.misfit.error) + offset
         objective = unrepaired if penalty is None else self.solution()[2]
         lag = squared_norm(self.misfit.error - residual)
+        slackness = 0.0 if penalty is None else penalty.slackness()
+        quartic = self._quartic(self.left.factor, self.right.factor)
         return Audit(
             objective=objective,
             misfit=squared_norm(residual),
@@ -140,16 +142,13 @@ class Joint:
             operator=self.weighted,
             guesses=guesses,
             level=1.0,
-            strengths=self._quartic(self.left.factor, self.right.factor)
-            / squared_moduli(guesses).sum(0),
+            strengths=quartic / squared_moduli(guesses).sum(axis=0),
             norm_support=np.sqrt(self.left.weight.sum() * self.right.weight.sum()),
             companion_support=0.0 if penalty is None else penalty.support(),
             price=price,
             floor_price=self._tie_term(),
             floor_cost=2 * max(bare_support - price, 0.0),
-            companion_cost=0.0
-            if penalty is None
-            else max(objective - unrepaired, penalty.slackness()),
+            companion_cost=max(objective - unrepaired, slackness),
             lag=lag,
             offset=offset,
             lagrangian=unrepaired - lag + self._tie_term(),
@@ -157,11 +156,8 @@ class Joint:
 
     def _stiffness(self, side: Side, other: Side, other_factor: Array) -> Array:
         """Half the diagonal of the misfit's Hessian in a factor, if A's energy were separable."""
-        data, weights, squares = (
-            self.program.data,
-            self.misfit.weights,
-            squared_moduli(other_factor),
-        )
+        data, weights = self.program.data, self.misfit.weights
+        squares = squared_moduli(other_factor)
         energies = [self.left.energies, self.right.energies]
         if weights.size and data.entrywise:
             spread = data.adjoint(weights)
@@ -204,9 +200,9 @@ class Joint:
         self.right.extend(right * lengths)
         self._align()
 
-    def adapt(self, floor: float, progress: Progress) -> None:
-        compliance = Compliance(self.sides, self.program.radius, self.floor, self.floor / floor)
-        self.floor = floor
+    def adapt(self, progress: Progress) -> None:
+        compliance = Compliance(self.sides, self.program.radius, self.floor, progress.floor_fall)
+        self.floor /= progress.floor_fall
         self.firmness *= 3 if progress.misfit_lags else 1
         self.misfit.adapt(compliance, self.firmness)
         if self.penalty is not None:

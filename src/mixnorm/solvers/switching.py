@@ -1,8 +1,8 @@
-"""The max and nuclear norms where columns separate: search both factors, or else solve V exactly.
+"""Any norm where columns separate: search both factors, or else solve V exactly.
 
-When most measurements are fitted almost exactly, the joint search crawls. Solving V exactly keeps
-those fits while U moves. A pass then costs several times more, so it is not the first choice, and
-it cannot serve while alpha binds.
+Near the edge of exact fit, the joint search crawls even with a softened misfit. Solving V exactly
+keeps the fit while U moves. A pass then costs several times more, so it is not the first choice,
+and it cannot serve while alpha binds.
 """
 
 from collections.abc import Callable
@@ -25,8 +25,8 @@ class Switching(Joint):
         self.exact = False
         self.ridge = 0.0
 
-    def adapt(self, floor: float, progress: Progress) -> None:
-        super().adapt(floor, progress)
+    def adapt(self, progress: Progress) -> None:
+        super().adapt(progress)
         weights = self.misfit.weights
         # On entries a few active bounds make most weights tiny, and then softening gains more.
         softened = weights.size and self.program.data.entrywise and np.median(weights) < 0.3

@@ -1,0 +1,95 @@
+"""The factored solver's judgement between rounds: what holds the gap up, and what to do about it.
+
+`overshoot` is how far the certificate's top eigenvalue lies above its level, as a share of that.
+It is zero once the problem at the present floor is solved.
+"""
+
+import numpy as np
+
+from mixnorm.solvers.factorisation import Audit, Progress
+
+PATIENCE = 15  # rounds without progress before giving up
+_STUCK = 6  # ... and before trying another model
+_SLOW = 3  # rounds that took all their steps without progress
+
+_TIE_TOLERANCE = 0.15  # a first-order test: the tie-break's value is then good to about 1%
+_TIE_GAIN = 4e-3  # ... or else a round gains no more than this share of it
+_TIE_LAG = 8e-3  # a larger lag, as a share of it, would be polished into the matrix
+_LIGHT_FLOOR = 1.5e-3  # a tie-break term this small barely moves the fit
+
+_FLOOR_SHARE = 1 / 15  # of the gap that the tolerance allows
+_FLOOR_STEP, _LONG_FLOOR_STEP = 10, 40
+_LAG_RATE = 0.4  # a round should leave no more of the lag than this
+_LAG_LEAD = 30  # with a lag this far above ||z||^2, a lower floor would not lower the gap
+
+
+def tie_goal(audit: Audit) -> float:
+    """The overshoot that the tie-break allows. Where the radius is dear there are no ties."""
+    return _TIE_TOLERANCE * max(audit.floor_price / audit.price, 0.1)
+
+
+class Schedule:
+    def __init__(self) -> None:
+        self.tie_settled = False
+        self.last: Audit | None = None  # the round before, unless the floor has fallen since
+        self.companion_cost = np.inf
+        self.restart()
+
+    def restart(self) -> None:
+        """Judge progress afresh."""
+        self.idle_rounds, self.hardness, self.least_shortfall = 0, 0, np.inf
+
+    def is_tied(self, audit: Audit, overshoot: float) -> bool:
+        """The gap cannot see the tie-break: it is met once stationary or no longer falling."""
+        tied, last = self.tie_settled or overshoot <= tie_goal(audit), self.last
+        if last and last.lag <= audit.floor_price / 10 and overshoot < 2**self.idle_rounds:
+            tied |= abs(audit.lagrangian - last.lagrangian) <= _TIE_GAIN * audit.floor_price
+        if audit.is_slack and not self.tie_settled:
+            tied &= audit.lag <= _TIE_LAG * audit.floor_price
+        self.tie_settled = tied and audit.floor_price <= _LIGHT_FLOOR
+        return tied
+
+    def has_stalled(self, audit: Audit, overshoot: float) -> bool:
+        if self.idle_rounds >= PATIENCE:
+            return True
+        self.idle_rounds += 1
+        costs = audit.lag + audit.floor_cost + audit.companion_cost
+        shortfall = audit.norm_support * overshoot + costs
+        if shortfall < 0.8 * self.least_shortfall:
+            self.idle_rounds, self.least_shortfall = 0, shortfall
+        return False
+
+    def plan(self, audit: Audit, overshoot: float, allowance: float, is_open: bool) -> Progress:
+        """`allowance` is the gap that the tolerance allows, and `is_open` whether it is missed."""
+        excess = audit.norm_support * overshoot
+        # Waiting for a round to converge must not become the reason for a stall.
+        lenience = 2**self.idle_rounds / 2
+        is_solved = excess <= lenience * max(audit.norm_support, audit.floor_cost)
+        fall = self._floor_fall(audit, allowance) if is_open and is_solved else 1.0
+        last_lag = self.last.lag if self.last and overshoot <= lenience else 0.0
+        companion_goal = max(excess, allowance / 4, self.companion_cost / 4)
+        self.last, self.companion_cost = audit if fall == 1 else None, audit.companion_cost
+        return Progress(
+            floor_fall=fall,
+            misfit_lags=last_lag > 0 and audit.lag > max(_LAG_RATE * last_lag, allowance / 4),
+            companion_lags=audit.companion_cost > companion_goal,
+            is_slow=self.hardness >= _SLOW,
+            is_stuck=self.idle_rounds >= _STUCK,
+        )
+
+    def _floor_fall(self, audit: Audit, allowance: float) -> float:
+        """Lower the floor if it, and not the tie-break or the lag, is what blocks the gap."""
+        awaits_tie = audit.floor_price <= _LIGHT_FLOOR and not self.tie_settled
+        lags = audit.lag > _LAG_LEAD * audit.misfit
+        if audit.floor_cost <= _FLOOR_SHARE * allowance or awaits_tie or lags:
+            return 1.0
+        # The gap falls like the floor, or like its square where the fit becomes exact.
+        needed = min(
+            2 * audit.floor_cost / (_FLOOR_SHARE * allowance),
+            2 * np.sqrt(audit.objective / allowance),
+        )
+        # A long step saves a round where it reaches the last floor, or else a light one.
+        if needed <= _LONG_FLOOR_STEP:
+            return max(float(needed), 2.0)
+        to_light = 1.3 * audit.floor_price / _LIGHT_FLOOR
+        return float(np.clip(to_light, _FLOOR_STEP, _LONG_FLOOR_STEP))
