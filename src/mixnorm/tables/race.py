@@ -19,7 +19,7 @@ from mixnorm.tables.margins import FAR_APART, Margins
 
 WIDEST_COVARIANCE = 256
 MOST_HOLES_IN_ROW = 64  # a row costs the cube of this
-MIXTURE_SIZES = (5, 10, 20)
+MIXTURE_SIZES = (5, 8, 12, 18, 27)
 PATIENCE = 2
 FEW_FACTORS = 6  # with more, the general factor model takes several times as long as all else
 _ROUNDING = 1e-4  # in latent units
@@ -169,7 +169,7 @@ class Race:
             )
             if not found:
                 return
-            if replace(found, errors=(found.errors + gaussian.errors) / 2).advantage(gaussian) < 1:
+            if replace(found, errors=(found.errors + gaussian.errors) / 2).advantage(gaussian) < 0:
                 self.entrants.pop()
                 return
 

@@ -77,7 +77,8 @@ class Factors:
         for _ in range(_MOST_ROUNDS):
             before, model = model, model._enlarged(cells, limits[0], rng, clock)
             yield model
-            if len(limits) > 1 and model._supported().sum() >= 0.9 * limits[0]:
+            # Factors that implicit features carry cost nothing, so they do not call for more.
+            if len(limits) > 1 and model._supported(model.left.deviations).sum() >= 0.9 * limits[0]:
                 del limits[0]
             elif not model._is_scarce(cells) or not 1e-6 < model._noise / before._noise < 0.8:
                 return
@@ -163,7 +164,7 @@ class Factors:
             return model._settled(cells, clock, _BOLD, _BOLD_SWEEPS)._settled(cells, clock)
         model = model._settled(cells, clock)
         same = np.eye(model.rank)
-        return model._transformed(same, same, model._supported())
+        return model._transformed(same, same, model._supported(model.left.mean))
 
     @own_threads()
     def _settled(
@@ -194,7 +195,7 @@ class Factors:
             return 1
         return 2 if len(cells) > _SMALL else min(self.rank + 1, 4)
 
-    def _supported(self) -> Array:
+    def _supported(self, means: Array) -> Array:
         """A flag per factor: whether the bound on the evidence is higher with it than without.
 
         At a fixed point, twice the difference is sum_i u_i^2 / var u_i less the sum over both
@@ -205,7 +206,7 @@ class Factors:
             np.log(side.prior[OFFSETS:] / side.variance[:, OFFSETS:]).sum(0)
             for side in (left, right)
         )
-        return np.sum(left.mean[:, OFFSETS:] ** 2 / left.variance[:, OFFSETS:], axis=0) > cost
+        return np.sum(means[:, OFFSETS:] ** 2 / left.variance[:, OFFSETS:], axis=0) > cost
 
     def _grown(self, cells: Cells, limit: int, rng: np.random.Generator) -> "Factors":
         """With new factors along the residual's leading singular vectors, by power iteration."""
