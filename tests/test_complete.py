@@ -184,6 +184,12 @@ def test_a_trend_passes_the_observed_range():
     np.testing.assert_allclose(done.frame.sales, truth.sales, rtol=0.05)
 
 
+def test_a_short_exact_relation_is_found():
+    truth = pd.DataFrame({"x": np.random.default_rng(0).normal(size=24)}).eval("y = 2 * x + 1")
+    filled = mn.complete(hidden(truth, keep=["x"])[0]).frame
+    np.testing.assert_allclose(filled, truth, atol=0.01)
+
+
 def test_long_gaps_are_judged_on_long_gaps():
     rng = np.random.default_rng(0)
     truth = pd.DataFrame(rng.normal(size=(3000, 4))).ewm(alpha=0.1).mean()

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -49,7 +49,9 @@ class Column:
         codes, count = np.where(positions < 0, np.nan, positions), len(labels)
         if ordered:
             return cls(given, "ordinal", codes, labels, np.arange(count, dtype=float))
-        repeats = kind in ("boolean", "categorical") or 2 * count <= np.sum(positions >= 0)
+        repeats = (
+            kind == "boolean" or count * (1.1 if kind == "categorical" else 2) <= values.count()
+        )
         if not repeats or count > MOST_CATEGORIES:
             return cls(given, "text", codes)
         kind = {1: "constant", 2: "binary"}.get(count, "category")
@@ -73,7 +75,8 @@ class Column:
             )
         seen = codes[~np.isnan(codes)]
         whole, levels = np.array_equal(seen, np.rint(seen)), rating_levels(seen)
-        if whole and _ID.search(str(given.name)):
+        too_long = given.dtype.kind in "iu" and np.abs(seen).max() > 2.0**53  # for floating point
+        if too_long or (whole and _ID.search(str(given.name))):
             return cls(given, "text", codes)
         if levels is not None:
             return cls(
@@ -133,10 +136,14 @@ class Column:
     def with_codes(self, rows: Array, codes: Array) -> pd.Series:
         """The given column, in its own dtype, with these codes in these rows."""
         filled, dtype = self.given.copy(), self.given.dtype
+        if isinstance(dtype, pd.SparseDtype):
+            return (
+                replace(self, given=filled.sparse.to_dense()).with_codes(rows, codes).astype(dtype)
+            )
         if self.labels is not None:
             filled.iloc[rows] = np.asarray(self.labels)[codes.astype(int)]
         elif dtype.kind in "iuf":
-            dtype = np.dtype(getattr(dtype, "numpy_dtype", getattr(dtype, "subtype", dtype)))
+            dtype = np.dtype(getattr(dtype, "numpy_dtype", dtype))
             limits = np.iinfo(dtype) if dtype.kind in "iu" else np.finfo(dtype)
             filled.iloc[rows] = np.clip(codes, limits.min, limits.max).astype(dtype)
         else:

@@ -126,7 +126,7 @@ class Race:
         plain = self._blended([self.baseline], np.ones((1, width)))
         # Among sizes of many magnitudes, only relative errors can show a gain beyond doubt.
         pairs = (trial, plain), (self._relative(*trial.model), self._relative(*plain.model))
-        if not (found := any(a.beats(b) and a.error < _NOTICEABLE * b.error for a, b in pairs)):
+        if not (found := any(_shows_structure(*pair) for pair in pairs)):
             trial = plain
         blend, chosen = trial.model
         blend = replace(blend, widening=self._widening(blend, chosen))
@@ -259,6 +259,12 @@ class Race:
             expert = member.expert.refit(member.margins.latent(self.table), self.steps, weights)
             self._refitted[id(entrant)] = replace(member, expert=expert)
         return self._refitted[id(entrant)]
+
+
+def _shows_structure(trial: Trial[Any], baseline: Trial[Any]) -> bool:
+    """A few held-out cells cannot pass the paired test, but they can be predicted closely."""
+    close = trial.error < baseline.error / 4 and trial.advantage(baseline) > 2
+    return close or (trial.beats(baseline) and trial.error < _NOTICEABLE * baseline.error)
 
 
 def is_exact(trial: Trial[Any]) -> bool:
