@@ -16,7 +16,8 @@ def hide_like(holes: Array, wanted: Array, rng: np.random.Generator) -> list[Arr
     make up for a pattern that has too few holes, or that would leave a row with nothing.
     """
     free = ~holes & wanted
-    size = max(int(free.sum()) // FEWEST_FOLDS, 1)
+    count = int(free.sum())
+    size = max(count // FEWEST_FOLDS, min(count // _MOST_FOLDS, _MOST_FOLDS), 1)
     starts = holes & ~np.vstack([np.zeros_like(holes[:1]), holes[:-1]])
     # Runs that start in the same row, as those of a block do, stay together.
     runs = np.maximum.accumulate(starts * np.arange(len(holes))[:, None], axis=0)

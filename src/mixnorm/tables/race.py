@@ -24,6 +24,7 @@ PATIENCE = 2
 FEW_FACTORS = 6  # with more, the general factor model takes several times as long as all else
 _ROUNDING = 1e-4  # in latent units
 _NOTICEABLE = 0.99  # of the baseline's error; a slighter blend passes the test by its weights
+_MIXTURE_WORK = 20_000
 TALL = 4.0
 FAR_BEHIND = 1.7
 
@@ -157,7 +158,10 @@ class Race:
 
     def _mixtures(self, gaussian: Trial[Entrant]) -> None:
         """One small mixture first: if it adds nothing to the Gaussian, relations are straight."""
-        sizes = tuple(size for size in MIXTURE_SIZES if 16 * size <= len(self.table))
+        # A component needs some rows, and costs the square of the width.
+        height, width = self.table.shape
+        most = min(height / 16, max(_MIXTURE_WORK / width**2, MIXTURE_SIZES[1]))
+        sizes = tuple(size for size in MIXTURE_SIZES if size <= most)
         starts: list[Any] = [member.expert for member in gaussian.model.members]
         margins = [member.margins for member in gaussian.model.members]
         for some in filter(None, (sizes[:1], sizes[1:])):
