@@ -19,9 +19,7 @@ def random_cells(shape, share, rng):
     return Cells(rows.astype(np.uint32), cols.astype(np.uint32), rng.normal(size=len(rows)), shape)
 
 
-@pytest.mark.parametrize(
-    "shape", [(20, 30), (300, 200), (2000, 900)], ids=["interpreted", "compiled", "in pieces"]
-)
+@pytest.mark.parametrize("shape", [(20, 30), (2000, 900)], ids=["whole", "in pieces"])
 def test_passes_equal_dense_products(shape):
     rng = np.random.default_rng(0)
     cells, weights = random_cells(shape, 0.5, rng), rng.random(shape[1])

@@ -20,13 +20,13 @@ from mixnorm.tables.margins import FAR_APART, Margins
 WIDEST_COVARIANCE = 256
 MOST_HOLES_IN_ROW = 64  # a row costs the cube of this
 MIXTURE_SIZES = (5, 8, 12, 18, 27)
-PATIENCE = 2
+PATIENCE = 2  # steps in vain after which a path is left
 FEW_FACTORS = 6  # with more, the general factor model takes several times as long as all else
 _ROUNDING = 1e-4  # in latent units
 _NOTICEABLE = 0.99  # of the baseline's error; a slighter blend passes the test by its weights
-_MIXTURE_WORK = 20_000
-TALL = 4.0
-FAR_BEHIND = 1.7
+_MIXTURE_WORK = 20_000  # components x columns^2
+TALL = 4.0  # the `overlap` from which factors are but a special case of the covariance
+FAR_BEHIND = 1.7  # times the least held-out error
 
 
 class Entrant(NamedTuple):

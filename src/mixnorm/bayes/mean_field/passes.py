@@ -3,14 +3,12 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy import sparse
 
 from mixnorm.bayes.mean_field.cells import Cells, chunks
 from mixnorm.core.arrays import Array
 from mixnorm.core.threads import parallel_map
-from mixnorm.kernels import choose, primitive
+from mixnorm.kernels import choose, kernel
 
-_COMPILED_FROM = 20_000  # cells; a whole search on fewer ends before Numba would have loaded
 _LEAST_PIECE = 200_000  # cells worth a thread
 _CELLS_PER_SUM = 40  # per row and piece, since every piece needs sums of its own
 _LANES = 8  # compiled loops run twice as fast over whole vector registers
@@ -22,7 +20,7 @@ def residual_pass(
     """sum_j w_j r_ij other_j and sum_j w_j r_ij^2, for r_ij = observed y_ij - <own_i, other_j>."""
     dtype, width = cells.values.dtype, own.shape[1]
     own, other = _padded(own, cells), _padded(other, cells)
-    run, shared = _sized(_pull_residuals, cells), (dtype.type(observed), weights.astype(dtype))
+    run, shared = choose(_pull_residuals, len(cells)), (dtype.type(observed), weights.astype(dtype))
 
     def part(piece: Cells) -> tuple[Array, ...]:
         pulled, squares = np.zeros(own.shape, dtype), np.zeros(len(own))
@@ -35,7 +33,7 @@ def residual_pass(
 
 def sum_pass(cells: Cells, other: Array) -> Array:
     """sum_j other_j over the cells (i, j) of each row i."""
-    padded, run = _padded(other, cells), _sized(_add_rows, cells)
+    padded, run = _padded(other, cells), choose(_add_rows, len(cells))
 
     def part(piece: Cells) -> tuple[Array, ...]:
         sums = np.zeros((cells.shape[0], padded.shape[1]), padded.dtype)
@@ -67,19 +65,16 @@ def _summed(part: Callable[[Cells], tuple[Array, ...]], cells: Cells) -> tuple[A
     return totals
 
 
-def _sized(function: Callable[..., None], cells: Cells) -> Callable[..., None]:
-    return function if len(cells) < _COMPILED_FROM else choose(function, len(cells))
-
-
 def _padded(array: Array, cells: Cells) -> Array:
     width = array.shape[1]
-    extra = -width % _LANES if len(cells) >= _COMPILED_FROM and width > 4 else 0
+    extra = -width % _LANES if width > 4 else 0
     padded = np.zeros((len(array), width + extra), cells.values.dtype)
     padded[:, :width] = array
     return padded
 
 
-def _pull_residuals_loops(
+@kernel
+def _pull_residuals(
     rows: Array,
     cols: Array,
     values: Array,
@@ -101,36 +96,9 @@ def _pull_residuals_loops(
             pulled[i, f] += weighted * other[j, f]
 
 
-@primitive(_pull_residuals_loops)
-def _pull_residuals(
-    rows: Array,
-    cols: Array,
-    values: Array,
-    observed: float,
-    weights: Array,
-    own: Array,
-    other: Array,
-    pulled: Array,
-    squares: Array,
-) -> None:
-    residuals = observed * values - np.einsum("tf,tf->t", own.take(rows, 0), other.take(cols, 0))
-    weighted = weights.take(cols) * residuals
-    squares += np.bincount(rows, weighted * residuals, len(own))
-    pulled += _scatter(rows, cols, weighted, other, len(own))
-
-
-def _add_rows_loops(rows: Array, cols: Array, other: Array, sums: Array) -> None:
+@kernel
+def _add_rows(rows: Array, cols: Array, other: Array, sums: Array) -> None:
     for t in range(len(rows)):
         i, j = rows[t], cols[t]
         for f in range(other.shape[1]):
             sums[i, f] += other[j, f]
-
-
-@primitive(_add_rows_loops)
-def _add_rows(rows: Array, cols: Array, other: Array, sums: Array) -> None:
-    sums += _scatter(rows, cols, np.ones(len(rows)), other, len(sums))
-
-
-def _scatter(rows: Array, cols: Array, values: Array, other: Array, height: int) -> Array:
-    matrix = sparse.coo_array((values, (rows, cols)), shape=(height, len(other)))
-    return np.reshape(matrix @ other, (height, -1))
