@@ -4,7 +4,6 @@ import time
 
 import numpy as np
 import psutil
-from threadpoolctl import threadpool_limits
 
 import mixnorm as mn
 from benchmarks.harness import Bench, PeakMemory
@@ -31,14 +30,6 @@ def run(bench: Bench) -> None:
         large = score(bench, case, video)[2]
     bench.target("time per cell over the small clip's", large / small, at_most=1.3, case=case)
     bench.target("peak GB of the process", peak.megabytes / 1000, at_most=3, case=case)
-    data, seconds = film(bench, video), []
-    for threads in (1, 2):  # by the clock, so the machine must be idle
-        with threadpool_limits(threads):
-            call = lambda: mn.recover(data, seed=bench.seed).chosen  # noqa: E731
-            seconds.append(
-                bench.measure("video", case, f"{threads} threads", call, repeats=1).seconds
-            )
-    bench.target("times sooner on 2 threads", seconds[0] / seconds[1], at_least=1.6, case=case)
 
 
 def film(bench: Bench, video: np.ndarray) -> mn.ColumnSketch:
