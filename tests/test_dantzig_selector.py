@@ -254,10 +254,10 @@ def test_the_manuals_examples_run_and_its_own_norm_is_right():
     assert (fit.lower_bound, fit.objective) == pytest.approx((optimum, optimum), rel=1e-6)
 
 
-def test_bold_steps_are_given_up_where_they_diverge(monkeypatch):
+def test_bold_steps_survive_a_top_eigenvector_of_rank_one(monkeypatch):
     monkeypatch.setattr(design_module.Design, "worth_factorising", lambda self: False)
     rng = np.random.default_rng(0)
-    A = rng.standard_normal((40, 8, 9)) + 0.7  # the mean is a top eigenvector of rank one
+    A = rng.standard_normal((40, 8, 9)) + 0.7
     data = mn.DenseMeasurements(A, A.sum(axis=(1, 2)) + rng.standard_normal(40))
     lam = 0.2 * mn.Nuclear().dual(data.adjoint(data.values))
     fit = mn.dantzig(data, "nuclear", lam, max_iterations=55)

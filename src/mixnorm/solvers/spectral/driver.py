@@ -18,8 +18,7 @@ FIRST_ROUND = 15
 CHECK_EVERY = 5
 SINGLE_PRECISION_TOL = 1e-5
 PATIENCE = 4_000
-BOLD_ITERATIONS = 60
-DIVERGENCE = 10  # times the round's least squared step
+BOLD_ITERATIONS = 60  # rounds that start sooner take longer steps than is provably safe
 
 
 def minimise(
@@ -37,18 +36,16 @@ def minimise(
         program.accept_least_squares()
         return None
     point = start if isinstance(start, Point) else _first_point(program, start)
-    first, progress, is_bold = monitor.iterations, (0, 1.0), True
+    first, progress = monitor.iterations, (0, 1.0)
     while program.gap > monitor.tol and not monitor.limit():
         done = monitor.iterations - first
         if program.gap < 0.8 * progress[1]:
             progress = (done, program.gap)
         elif done > 2 * progress[0] + PATIENCE:
             break
-        method = _choose(program, point, monitor.tol, done, is_bold and done < BOLD_ITERATIONS)
-        if _run(method, program, monitor, max(FIRST_ROUND, 3 * done // 4)):
-            point = _rebalanced(method.point, point)
-        else:
-            is_bold = False
+        method = _choose(program, point, monitor.tol, done)
+        _run(method, program, monitor, max(FIRST_ROUND, 3 * done // 4))
+        point = _rebalanced(method.point, point)
     if program.objective == math.inf:
         if isinstance(program, Selector):
             _ = design.basis  # only with it can an infeasible matrix be repaired
@@ -83,7 +80,7 @@ def _first_point(program: Program, estimate: Array | None) -> Point:
     return Point(guess, subgradient, subgradient / curvature, step)
 
 
-def _choose(program: Program, point: Point, tol: float, done: int, is_bold: bool) -> Method:
+def _choose(program: Program, point: Point, tol: float, done: int) -> Method:
     exact = not program.lam or tol < SINGLE_PRECISION_TOL or program.design.worth_factorising()
     if not (isinstance(program, Selector) and program.lam):
         return (methods.Splitting if exact else methods.ProximalGradient)(program, point)
@@ -94,22 +91,16 @@ def _choose(program: Program, point: Point, tol: float, done: int, is_bold: bool
     lam = program.lam - margin if done or not exact else program.lam
     if exact:
         return methods.SelectorSplitting(program, point, lam)
-    return methods.PrimalDual(program, point, lam, is_bold)
+    return methods.PrimalDual(program, point, lam, is_bold=done < BOLD_ITERATIONS)
 
 
-def _run(method: Method, program: Program, monitor: Monitor, count: int) -> bool:
-    """One round. False if bold steps began to diverge, so that its result is of no use."""
+def _run(method: Method, program: Program, monitor: Monitor, count: int) -> None:
     state, mixer = method.state, Anderson(method.state.size)
     spacing = CHECK_EVERY * (1 + min(count // 100, 4))
-    least = math.inf
     for step in range(1, count + 1):
         image = method.advance(state)
         monitor.iterations += 1
         is_cut = monitor.limit() is not None
-        if method.is_bold and not is_cut:
-            length = squared_norm(image - state)
-            if length > DIVERGENCE * (least := min(least, length)):
-                return False
         last = is_cut or step == count
         is_due = last or step % spacing == 0
         is_long = last and count > 2 * FIRST_ROUND  # the test for a stall needs a gap
@@ -117,9 +108,8 @@ def _run(method: Method, program: Program, monitor: Monitor, count: int) -> bool
             method.certify()
             monitor.record(program.gap)
         if last or program.gap <= monitor.tol:
-            break
+            return
         state = mixer.next(state, image)
-    return True
 
 
 def _worth_checking(program: Program, state: Array, image: Array, tol: float) -> bool:

@@ -29,7 +29,6 @@ class Point:
 class Method(ABC):
     state: Array
     point: Point
-    is_bold = False  # its steps are longer than is provably safe
 
     @abstractmethod
     def advance(self, state: Array) -> Array:
