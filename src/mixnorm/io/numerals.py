@@ -175,6 +175,8 @@ def is_among(text: Cells, words: Sequence[str]) -> NDArray[np.bool_]:
 
 def as_numbers(words: Sequence[str]) -> Array:
     """Those of the words that are numbers."""
+    if not words:  # Arrow's first array loads pandas, which a sketch has no other use for
+        return np.empty(0)
     values, _ = Numerals().parse(pa.array(words, pa.string()))
     return np.asarray(values[~np.isnan(values)])
 
