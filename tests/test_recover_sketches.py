@@ -7,6 +7,8 @@ from loopback import loopback_cluster
 
 import mixnorm as mn
 from mixnorm.baselines import altgdmin
+from mixnorm.core.checkpoint import Checkpoint
+from mixnorm.selection.search import Search
 from mixnorm.studies.instances import (
     draw_dense,
     draw_sketch,
@@ -230,6 +232,33 @@ class TestManyColumns:
         _, data, found = case
         with loopback_cluster(2, processes=False) as cluster, Client(cluster) as client:
             assert error(mn.recover(data, client=client), found.matrix()) < 1e-5
+
+    @pytest.mark.parametrize("stage", ["shrinkage on 2000 columns", "shrinkage", "refit"])
+    def test_a_killed_run_resumes(self, stage, case, tmp_path, monkeypatch):
+        truth, data, found = case
+        keep, reduce, read = Search.keep, mn.ColumnSketch.reduce_blocks, []
+
+        def die(self, name, state):
+            keep(self, name, state)
+            if name == stage and state["left"].size:
+                raise KeyboardInterrupt
+
+        def counted(self, *task):
+            read.append(self.count)
+            return reduce(self, *task)
+
+        path = tmp_path / "state.npz"
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(Checkpoint, "due", lambda self: True)
+            patch.setattr(Search, "keep", die)
+            mn.recover(data, checkpoint=path)
+        monkeypatch.setattr(mn.ColumnSketch, "reduce_blocks", counted)
+        resumed, needed = mn.recover(data, checkpoint=path), sum(read)
+        mn.recover(data)
+        assert needed < sum(read) - needed
+        assert error(resumed, truth) == pytest.approx(error(found, truth), rel=0.01)
+        with pytest.raises(ValueError, match="other data or settings"):
+            mn.recover(data, checkpoint=path, seed=1)
 
     def test_a_run_out_of_time_says_so_and_can_be_finished(self, case, tmp_path):
         truth, data, found = case

@@ -111,6 +111,8 @@ def train(
             abs(change) / (unlike + 1),
             abs(model.spreads - before.spreads)[NOISE] / (1 + model.spreads[NOISE]),
         )
+        if prior:
+            settling *= 4  # a message spreads over a few neighbours in a step
         distance = max(
             moved / max(count - left_over - spent * (1 - model.shares.min()), 1.0), settling**2
         )

@@ -1,0 +1,140 @@
+"""The parts of the factor model and of the search, each against a closed form."""
+
+from itertools import islice
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import mixnorm as mn
+from mixnorm.bayes.column import Doubt, Regression, column_posterior
+from mixnorm.bayes.inference import infer
+from mixnorm.bayes.model import FactorModel
+from mixnorm.bayes.remainder import Remainder, solve_remainder
+from mixnorm.bayes.tails import outlier_probability
+from mixnorm.core.clock import Clock
+from mixnorm.core.eigen import top_eigenpairs
+from mixnorm.selection.folds import Fold
+from mixnorm.selection.search import Search
+from mixnorm.selection.trial import Trial
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def normal(rng, shape, dtype):
+    return rng.standard_normal(shape) + (1j * rng.standard_normal(shape) if dtype is complex else 0)
+
+
+@pytest.mark.parametrize(("dtype", "compiled"), [(float, False), (float, True), (complex, False)])
+def test_a_column_posterior_is_gaussian_conditioning(dtype, compiled, rng):
+    design, y = normal(rng, (40, 6, 3), dtype), normal(rng, (40, 6), dtype)
+    weights, scale, noise = rng.uniform(0.1, 1, (40, 6)), *rng.uniform(0.5, 2, (2, 40))
+    certain = Doubt(np.zeros((3, 3)), np.zeros((1, 3)), np.zeros(1))
+    regression = Regression.of(design, y, weights)
+    found = column_posterior(regression, scale, noise, certain, noise, noise, compiled)
+    for j, B in enumerate(design):
+        gain = scale[j] * B.conj().T
+        gain = gain @ np.linalg.inv(B @ gain + np.diag(noise[j] / weights[j]))
+        np.testing.assert_allclose(found.mean[j], gain @ y[j])
+        np.testing.assert_allclose(found.covariance[j], scale[j] * (np.eye(3) - gain @ B))
+        assert found.volume[j] == pytest.approx(np.linalg.slogdet(np.eye(3) - gain @ B)[1])
+
+
+@pytest.mark.parametrize("share", [0.3, 0.99])
+def test_the_remainder_is_the_joint_posterior_mean(share, rng):
+    A, left = rng.standard_normal((5, 6, 9)), rng.standard_normal((9, 2))
+    A *= 3 / np.linalg.norm(A, axis=2, keepdims=True)
+    data = mn.ColumnSketch(A, rng.standard_normal((5, 6)))
+    model = FactorModel.empty(9, 1.0, float).widened(left, np.full((1, 2), 0.2))
+
+    def solved(block):
+        columns = infer(block, model, None)
+        law = Remainder(np.full(2, share), np.full(2, share))
+        rest, shift, _ = solve_remainder(block.operator, columns, law)
+        return (columns.mean("right") + shift) @ left.T + rest, columns.mean("scale"), columns.noise
+
+    for j, (column, scale, noise) in enumerate(zip(*data.stack_blocks(solved), strict=True)):
+        prior = 0.04 * scale * left @ left.T + share * noise / 9 * np.eye(9)
+        total = A[j] @ prior @ A[j].T + (1 - share) * noise * np.eye(6)
+        expected = prior @ A[j].T @ np.linalg.solve(total, data.y[j])
+        assert np.linalg.norm(column - expected) < 0.02 * np.linalg.norm(expected)
+
+
+def test_the_probability_of_an_outlier_is_bayes_rule():
+    z = np.array([0.0, 1.0, 3.0, 6.0])
+    wild = 0.02 * stats.cauchy.pdf(z)
+    np.testing.assert_allclose(
+        outlier_probability(z**2, 0.02), wild / (wild + 0.98 * stats.norm.pdf(z))
+    )
+    plane, shape = np.c_[z, 0 * z], np.eye(2) / 2
+    wild = 0.02 * stats.multivariate_t(shape=shape, df=1).pdf(plane)
+    expected = wild / (wild + 0.98 * stats.multivariate_normal(cov=shape).pdf(plane))
+    np.testing.assert_allclose(outlier_probability(z**2, 0.02, order=2), expected)
+
+
+def test_weak_factors_are_shrunk_as_random_matrix_theory_says(rng):
+    """With every entry seen, the best error is known (Gavish and Donoho 2017).
+
+    Mean-field updates would shrink this factor much further.
+    """
+    size, strength = 200, 1.5
+    left, right = (side / np.linalg.norm(side) for side in rng.standard_normal((2, size)))
+    truth = strength * np.outer(left, right)
+    noisy = truth + rng.standard_normal((size, size)) / size**0.5
+    rotations = np.linalg.qr(rng.standard_normal((size, size, size)))[0]
+    found = mn.recover(mn.ColumnSketch(rotations, np.einsum("jli,ij->jl", rotations, noisy)))
+    best = np.sqrt(np.linalg.norm(noisy, 2) ** 2 - 4)
+    assert found.rank == 1 and found.spectrum[0] == pytest.approx(best, rel=0.08)
+
+
+@pytest.mark.parametrize("shape", [(900, 40), (40, 900), (400, 400)])
+def test_top_eigenpairs_are_those_of_the_second_moment(shape, rng):
+    rows = normal(rng, shape, complex) + 3 * normal(rng, (shape[0], 2), complex) @ normal(
+        rng, (2, shape[1]), complex
+    )
+    values, vectors = top_eigenpairs(rows, 2)
+    moment = rows.T @ rows.conj()
+    np.testing.assert_allclose(values, np.linalg.eigvalsh(moment)[:-3:-1])
+    np.testing.assert_allclose(moment @ vectors, vectors * values, rtol=1e-5)
+
+
+def test_folds_partition_the_measurements_evenly_whatever_the_blocks(rng):
+    mask, first = rng.random((300, 60)) < 0.7, Fold.first(12_000, seed=3, bundle=1)
+    held = np.array([fold.among(mask) for fold in (first, *first.others())])
+    np.testing.assert_array_equal(held.sum(axis=0), mask)
+    assert np.abs(held.sum(axis=2) - mask.sum(axis=1) / first.count).max() < 3
+    np.testing.assert_array_equal(first.among(mask[100:], 100), held[0, 100:])
+    coils = Fold(0, 10, bundle=4).among(np.ones((9, 80), bool)).reshape(9, 20, 4)
+    assert coils.any() and (coils == coils[:, :, :1]).all()
+
+
+def test_the_paired_test_keeps_its_size_and_ignores_units_and_wild_values(rng):
+    noise, first, second = rng.standard_normal((3, 2000, 200))
+    ones = np.ones(200)
+    scores = [
+        Trial(None, e + a, ones).advantage(Trial(None, e + b, ones))
+        for e, a, b in zip(noise, first, second, strict=True)
+    ]
+    assert np.std(scores) == pytest.approx(1, abs=0.05) and abs(np.mean(scores)) < 0.1
+    better, worse = noise[0].copy(), noise[0] + 2 * first[0]
+    better[0] = 1e9
+    assert Trial(None, better / 50, ones / 2500, unit=50).beats(Trial(None, worse, 5 * ones))
+
+
+@pytest.mark.parametrize("dtype", [float, complex])
+def test_calibration_finds_the_missing_variance(dtype, rng):
+    errors = 3 * normal(rng, 20_000, dtype)
+    found = Trial(None, errors, np.ones(len(errors))).calibration()
+    assert found == pytest.approx(np.mean(np.abs(errors) ** 2), rel=0.05)
+
+
+def test_a_climb_has_the_patience_that_it_is_given():
+    def walked(patience):
+        path = (Trial(e, np.array([e]), np.ones(1)) for e in (4.0, 5.0, 2.0, 3.0, 3.0, 1.0))
+        first = Trial(9.0, np.array([9.0]), np.ones(1))
+        return Search(0, Clock()).climb(first, lambda _: islice(path, patience)).model
+
+    assert [walked(patience) for patience in (1, 2, 3)] == [4.0, 2.0, 1.0]
