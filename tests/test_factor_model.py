@@ -53,7 +53,7 @@ def test_the_remainder_is_the_joint_posterior_mean(share, rng):
     def solved(block):
         columns = infer(block, model, None)
         law = Remainder(np.full(2, share), np.full(2, share))
-        rest, shift, _ = solve_remainder(block.operator, columns, law)
+        rest, shift, *_ = solve_remainder(block.operator, columns, law)
         return (columns.mean("right") + shift) @ left.T + rest, columns.mean("scale"), columns.noise
 
     for j, (column, scale, noise) in enumerate(zip(*data.stack_blocks(solved), strict=True)):
@@ -76,18 +76,15 @@ def test_the_probability_of_an_outlier_is_bayes_rule():
 
 
 def test_weak_factors_are_shrunk_as_random_matrix_theory_says(rng):
-    """With every entry seen, the best error is known (Gavish and Donoho 2017).
-
-    Mean-field updates would shrink this factor much further.
-    """
-    size, strength = 200, 1.5
+    """With every direction seen once, the best shrinker of a singular value y is sqrt(y^2 - 4)."""
+    size, strength = 120, 2.0
     left, right = (side / np.linalg.norm(side) for side in rng.standard_normal((2, size)))
     truth = strength * np.outer(left, right)
     noisy = truth + rng.standard_normal((size, size)) / size**0.5
     rotations = np.linalg.qr(rng.standard_normal((size, size, size)))[0]
     found = mn.recover(mn.ColumnSketch(rotations, np.einsum("jli,ij->jl", rotations, noisy)))
     best = np.sqrt(np.linalg.norm(noisy, 2) ** 2 - 4)
-    assert found.rank == 1 and found.spectrum[0] == pytest.approx(best, rel=0.08)
+    assert found.rank == 1 and found.spectrum[0] == pytest.approx(best, rel=0.05)
 
 
 @pytest.mark.parametrize("shape", [(900, 40), (40, 900), (400, 400)])

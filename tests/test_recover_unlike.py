@@ -144,7 +144,7 @@ class TestComplex:
         noise = rng.standard_normal((data.count, 2)) @ [0.02, 0.02j]
         mn.recover(data.with_values(data.forward(truth) + noise)).save(tmp_path / "found.npz")
         found = mn.Recovery.load(tmp_path / "found.npz")
-        assert found.rank == 2 and error(found, truth) < 0.03
+        assert "rank 2" in found.chosen and error(found, truth) < 0.03
         squares = np.abs(found.matrix() - truth) ** 2 + (kind == "entries") * 8e-4
         assert 0.5 < np.mean(squares / found.stderr(*np.indices(truth.shape)) ** 2) < 1.4
 

@@ -154,4 +154,6 @@ def test_files_of_the_first_release_give_what_it_gave(kind, tmp_path):
         filled = found.fill(mn.ColumnSketch(answers[f"{kind} A"], answers[f"{kind} y"]))
         values, errors = answers[f"{kind} filled"]
         assert np.sqrt(np.mean(((filled.matrix() - values) / errors) ** 2)) < 0.3
-        assert 0.8 < np.median(filled.stderr(*np.indices(values.shape)) / errors) < 1.25
+        # The remainder's variance now comes from a formula, and not from each column's spectrum.
+        most = 2 if kind == "remainder" else 1.25
+        assert 0.8 < np.median(filled.stderr(*np.indices(values.shape)) / errors) < most

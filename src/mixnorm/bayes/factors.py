@@ -70,13 +70,21 @@ class Factors:
         judge = Judge(grower, self.folds, self.empty, self._uneven)
         verdict = judge.verdict(fitted, final)
         remainder = verdict.remainder
+        if len(verdict.model.offset):  # the mean column has an error of its own
+            remainder = remainder._replace(
+                shares=remainder.shares + self.data.shape[0] / self.data.count
+            )
         if self.noisy_cells:
             remainder = remainder._replace(shares=np.ones(2))
         # Gross errors among the held-out measurements say nothing of the estimate's.
         calibration = verdict.calibration if self.noisy_cells or not final.outliers else 1.0
         readout = Readout.of(verdict.model, grower.geometry, remainder, calibration)
         estimate = readout.estimate(self.data)
-        notes = estimate.notes + grower.geometry.notes + (ABSORBED,) * (not remainder.softening)
+        notes = (
+            estimate.notes
+            + grower.geometry.notes(verdict.model.rank)
+            + (ABSORBED,) * (not remainder.softening)
+        )
         return Outcome(
             estimate=estimate._replace(notes=notes),
             learnt=readout.for_new_columns() if self.data.source.members == 1 else None,
@@ -102,7 +110,9 @@ class Factors:
             even = replace(self.grower, label="shrinkage, common noise", own_noise=False)
             yield even, even.piloted(self.empty, self.folds[0]), -CHANCE
         found = self.trial.model
-        if (self.column_grid or found.ordered or not found.model.rank) and self.data.shape[1] > RUN:
+        if (self.column_grid or found.ordered or not found.model.rank) and len(
+            found.sample.noise
+        ) > RUN:
             prior = Stationary(self.column_grid or self.data.shape[1:])
             smooth = replace(self.grower, label=f"shrinkage, {prior.description}", prior=prior)
             yield smooth, found.model.with_field(found.sample.right, self.data.shape[1]), CHANCE

@@ -22,6 +22,7 @@ class Geometry:
     row_energy: float  # the mean ||a||^2 of a measurement
     basis: Array | None = None  # None is the identity
     coordinatewise: bool = False  # each measurement is of one entry, so U's rows do not interact
+    operators: tuple[float, float] = np.inf, np.inf  # how many differ, and the measurements of each
 
     def rotate(self, matrix: Array) -> Array:
         return matrix if self.basis is None else self.basis.conj().T @ matrix
@@ -33,14 +34,30 @@ class Geometry:
         """Variances by row of M, from independent ones by direction."""
         return variances if self.basis is None else squared_moduli(self.basis) @ variances
 
-    @property
-    def notes(self) -> tuple[str, ...]:
-        if not (unseen := np.count_nonzero(self.shares == 0)):
-            return ()
+    def unlinked(self, rank: int) -> float:
+        """The share of a column that is a guess because too few columns differ in their operator.
+
+        Columns that share one reveal U on its rows only, and only up to a change of basis.
+        """
+        distinct, each = self.operators
+        reached = np.count_nonzero(self.shares)
         return (
-            f"No measurement reaches {unseen:,} of the {len(self.shares):,} directions of a "
-            "column. The estimate is zero along them, and the error bars allow for that.",
+            1 - each / reached if distinct * (each - rank) < reached - rank and rank < each else 0.0
         )
+
+    def notes(self, rank: int) -> tuple[str, ...]:
+        notes = []
+        if unseen := np.count_nonzero(self.shares == 0):
+            notes.append(
+                f"No measurement reaches {unseen:,} of the {len(self.shares):,} directions of a "
+                "column. The estimate is zero along them, and the error bars allow for that."
+            )
+        if self.unlinked(rank):
+            notes.append(
+                f"The columns share {self.operators[0]:.0f} operators, too few to relate what each "
+                "measures. The rest of a column is a guess, and the error bars allow for that."
+            )
+        return tuple(notes)
 
     def split(self, directions: Array, left: Array) -> Array:
         """The part of a gradient that does more than mix the columns of U; both are rotated."""
@@ -78,10 +95,8 @@ def examine(data: ColumnSketch) -> Geometry:
     if data.source.isotropic:
         return Geometry(even, float(data.source.block(0, 1, memory=0).row_energies().mean()))
     coordinatewise = not (data.columns(0, 1).sum_blocks(_mixes) or data.sum_blocks(_mixes))
-    if coordinatewise or rows > LONGEST_ROTATED:
-        geometry = _normalised(data.sum_blocks(_diagonal), None, count)
-        return replace(geometry, coordinatewise=coordinatewise)
-    if count > 2 * rows:
+    diagonal = coordinatewise or rows > LONGEST_ROTATED
+    if count > 2 * rows and not diagonal:
         # A few columns' measurements, from all over, may show that no direction is favoured.
         columns = -(-2 * rows * data.shape[1] // count)
         chosen = np.random.default_rng(0).choice(data.shape[1], columns, replace=False)
@@ -89,11 +104,21 @@ def examine(data: ColumnSketch) -> Geometry:
         gram, size = sample.sum_blocks(_gram), sample.count * data.source.members
         if size > rows and _is_isotropic(gram, (rows / size) ** 0.5):
             return Geometry(even, gram.trace().real / size)
+    energies, basis = (data.sum_blocks(_diagonal), None) if diagonal else _by_direction(data)
+    geometry = _normalised(energies, basis, count)
+    distinct = len(np.unique(data.stack_blocks(_fingerprints)))
+    shared = (
+        (distinct, count / data.shape[1]) if 2 * distinct <= data.shape[1] else geometry.operators
+    )
+    return replace(geometry, coordinatewise=coordinatewise, operators=shared)
+
+
+def _by_direction(data: ColumnSketch) -> tuple[Array, Array]:
     gram = data.sum_blocks(_gram)
-    energies, basis = gram.diagonal().real.copy(), np.eye(rows, dtype=gram.dtype)
+    energies, basis = gram.diagonal().real.copy(), np.eye(len(gram), dtype=gram.dtype)
     seen = np.flatnonzero(energies)  # the other rows stay apart, so that they can be named
     energies[seen], basis[np.ix_(seen, seen)] = np.linalg.eigh(gram[np.ix_(seen, seen)])
-    return _normalised(energies, basis, count)
+    return energies, basis
 
 
 def _normalised(energies: Array, basis: Array | None, count: int) -> Geometry:
@@ -111,6 +136,13 @@ def _is_isotropic(gram: Array, ratio: float) -> bool:
     except LinAlgError:
         return False
     return True
+
+
+def _fingerprints(block: SketchBlock) -> Array:
+    count, _, rows = block.operator.shape
+    probe = np.random.default_rng(0).standard_normal(rows * block.operator.members)
+    found = squared_moduli(block.operator.apply(np.tile(probe, (count, 1))))
+    return np.log(np.vecdot(found, block.mask) + 1e-300).round(10)
 
 
 def _mixes(block: SketchBlock) -> bool:

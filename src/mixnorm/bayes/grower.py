@@ -19,7 +19,6 @@ from mixnorm.selection.search import Search
 from mixnorm.selection.trial import Trial
 
 MAX_STEPS = 200
-PATIENCE = 10  # steps that come no closer
 COLUMN_COST = 1000  # numbers that could be touched in the time of a column's regression
 CHEAP = 2.5e6  # numbers touched in a pass, so few that hundreds of passes go unnoticed
 PILOT_COST = 1 << 25
@@ -115,15 +114,11 @@ class Grower:
         if self.search.out_of_time():
             return model
         steps = train(self.data, self.geometry, model, holdout, self.prior)
-        least, since = np.full(2, np.inf), 0
         for trained, distance in islice(steps, MAX_STEPS):
-            # Without noise the distance stays the same while the noise falls to its floor.
-            model, progress = trained, np.array([distance, trained.usual_noise])
-            gained = progress < 0.9 * least
-            least, since = np.where(gained, progress, least), 0 if gained.any() else since + 1
+            model = trained
             self._keep("refit" if final else "", model)
             self.search.clock.show(0.9 if final else 0.5, f"rank {model.rank}")
-            if distance <= tolerance or since == PATIENCE or self.search.out_of_time():
+            if distance <= tolerance or self.search.out_of_time():
                 break
         return model
 

@@ -124,12 +124,15 @@ def infer(
     warm &= generation == model.generation and len(states) == model.classes
     if not warm:
         states = [np.tile([*model.centres, 1 - model.spent.sum()], (len(y), 1))] * model.classes
-        reliability = 1.0
+        reliability = reliability if model.outliers else 1.0
     means = model.means[:, None] + (
         model.field[block.start : block.stop] if len(model.field) else 0
     )
     regressions: list[Regression] = []
-    for _ in range(1 if warm else COLD_SWEEPS):
+    # Finding gross errors takes longer, so what is known of them is kept.
+    for _ in range(
+        1 if warm else COLD_SWEEPS * (3 if model.outliers and np.isscalar(reliability) else 1)
+    ):
         weights = measured.used * reliability
         if model.outliers or not regressions:
             regressions = [

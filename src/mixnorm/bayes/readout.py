@@ -38,7 +38,7 @@ class Readout:
     ) -> Self:
         rows = RowCovariance.of(geometry, model.precision)
         unmeasured = np.flatnonzero(geometry.by_row(geometry.shares) < 1e-20)
-        variances = geometry.by_row(rows.variances)
+        variances = np.maximum(geometry.by_row(rows.variances), geometry.unlinked(model.rank))
         return cls(
             model, remainder, variances, rows.axes, geometry.row_energy, calibration, unmeasured
         )
@@ -117,7 +117,7 @@ def held_out_errors(
 ) -> Array:
     """Of the factors together with their remainder."""
     columns = infer(block, model, holdout)
-    rest, shift, _ = solve_remainder(block.operator, columns, law)
+    rest, shift, *_ = solve_remainder(block.operator, columns, law)
     errors = columns.residual - block.operator.apply(rest) - times(columns.projected, shift)
     return errors[columns.measured.held]  # type: ignore[no-any-return]
 
@@ -147,10 +147,10 @@ def _read_block(block: SketchBlock, readout: Readout) -> _Read:
     level /= np.where(counts > 0, row_energy, readout.row_energy)
     rest, left_over = np.zeros((count, 0)), np.ones(len(level))
     if readout.remainder.taken.any():
-        rest, shift, unseen = solve_remainder(block.operator, columns, readout.remainder)
+        rest, shift, unseen, taken = solve_remainder(block.operator, columns, readout.remainder)
         right, rest = right + shift, rest.reshape(count, -1)
+        share = np.maximum(share, taken)
         left_over, share = 1 - share * (1 - unseen), share * unseen
-    share += bool(len(model.offset)) * model.spent[1]
 
     right, own = right.reshape(count, -1), own.reshape(count, -1)
     axes = readout.row_axes

@@ -70,6 +70,7 @@ class Solved(NamedTuple):
     rest: Array  # (b, d1)
     shift: Array  # (b, k), of v_j, which had absorbed part of the remainder
     unseen: Array  # (b,), the share of the remainder's variance that is left
+    share: Array  # (b,), of the noise, that the ridge takes for remainder
 
 
 def solve_remainder(operator: ColumnOperator, columns: Columns, law: Remainder) -> Solved:
@@ -119,4 +120,4 @@ def solve_remainder(operator: ColumnOperator, columns: Columns, law: Remainder) 
     load = (columns.measured.counts - spent) / np.maximum(size - spent, 1.0)
     middle = (ridge + load - 1) / 2
     unseen = ridge / (np.sqrt(middle**2 + ridge) + middle)
-    return Solved(rest, shift - absorbed(operator.apply(rest)), unseen)
+    return Solved(rest, shift - absorbed(operator.apply(rest)), unseen, 1 - kept)

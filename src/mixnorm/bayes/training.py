@@ -17,6 +17,7 @@ from mixnorm.core.arrays import Array
 from mixnorm.measurements import ColumnSketch, SketchBlock
 
 FAINT = 1.0  # in log evidence: a factor that gains less is dropped
+PATIENCE = 10  # steps that come no closer, after which training ends
 _UNSEEN = 1e-4  # the least share of a factor's variance that the data are taken to determine
 
 
@@ -56,8 +57,8 @@ def train(
     prior: FieldPrior | None = None,
 ) -> Iterator[tuple[FactorModel, float]]:
     """Ever better models, with a guess of their squared distance from the limit over the error."""
-    secants = Secants()
-    while True:
+    secants, unlike_noise, least, idle = Secants(), 1.0, np.full(3, np.inf), 0
+    while idle < PATIENCE:
         descent, by_row, outlying, latent, *by_class = data.sum_blocks(
             _sum_columns, model, holdout, bool(prior), geometry.coordinatewise
         )
@@ -120,6 +121,11 @@ def train(
         distance /= (1 - np.sqrt(min(model.crowding, 0.8))) ** 2
         if len(alive := np.flatnonzero(sums.size > 1)) not in (0, model.classes):
             model = model.with_classes(alive, model.shares[alive])
+        # Without noise the distance stays the same while the noise falls to its floor.
+        unlike_noise *= np.exp(change / (unlike + 1))
+        progress = np.array([distance, model.usual_noise, unlike_noise])
+        gained = progress < 0.9 * least
+        least, idle = np.where(gained, progress, least), 0 if gained.any() else idle + 1
         yield model, distance
 
 

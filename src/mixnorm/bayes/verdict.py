@@ -106,21 +106,18 @@ class Judge:
         for fold in self.folds[1:] if grower.cheap else ():
             fitted = CrossValidated.of(trials)
             few = len(fitted.held.y) < FEW_HELD_OUT
-            unclear = few or fitted.trial.advantage(fitted.baseline) < 2 * SIGNIFICANT
-            if self.search.out_of_time():
+            clear = self._margin(fitted) > SIGNIFICANT or not final.rank
+            unclear = not clear and (
+                few or fitted.trial.advantage(fitted.baseline) < 2 * SIGNIFICANT
+            )
+            vague = (
+                remainder_shares(fitted.held).doubt > DOUBT and len(trials) < len(self.folds) / 2
+            )
+            if not (few or unclear or vague) or self.search.out_of_time():
                 break
-            if (
-                final.rank
-                and unclear
-                and self._margin(fitted) < SIGNIFICANT
-                and not len(final.field)
-            ):
-                # A start that has seen the fold would carry its chance factors along.
-                trials.append(grower.grow(self.empty, fold))
-            elif few or (remainder_shares(fitted.held).doubt > DOUBT and len(trials) < 5):
-                trials.append(grower.tried(final, fold))
-            else:
-                break
+            # A start that has seen the fold keeps its chance factors, and all of it if crowded.
+            afresh = (unclear or final.crowding > 1 / 2) and not len(final.field)
+            trials.append(grower.grow(self.empty, fold) if afresh else grower.tried(final, fold))
         return CrossValidated.of(trials)
 
     def _tried(self, fitted: CrossValidated, law: Remainder) -> Trial[Remainder]:

@@ -21,6 +21,7 @@ def sketch_readout(old: Mapping[str, Array]) -> Readout:
         centres=old["factor_centres"],
         spreads=old["factor_spreads"],
     )
+    share, ridge = float(old["remainder_share"]), float(old["ridge"])
     if old["varies"]:
         model = replace(
             model.widened(left, np.sqrt(variance)[None]),
@@ -30,9 +31,9 @@ def sketch_readout(old: Mapping[str, Array]) -> Readout:
         )
     else:
         offset = left @ mean if old["centred"] else model.offset
+        share += float(old["factor_spent"][1])
         model = replace(model, offset=offset, noise=noise + row_energy * variance.sum())
     variances, axes = np.linalg.eigh(model.row_covariance)
-    share, ridge = float(old["remainder_share"]), float(old["ridge"])
     return Readout(
         model=model,
         remainder=Remainder(np.array([share, 1.0]), np.full(2, bool(ridge) / (1 + ridge))),
