@@ -83,6 +83,8 @@ def test_consecutive_labels_that_parquet_holds_as_a_range_are_labels(tmp_path):
     assert read_observed(tmp_path / "in.parquet").labels(0).to_pylist() == ["2", "3", "4"]
     back = pd.read_parquet(filled(tmp_path / "in.parquet", tmp_path / "out.parquet"))
     pd.testing.assert_frame_equal(back, frame.fillna(FILL))
+    text = filled(tmp_path / "in.parquet", tmp_path / "out.csv").read_text()
+    assert text.splitlines()[1] == "2,1.5,2.5"
 
 
 def test_numerals_stored_as_text_decimals_or_categories_keep_their_type(tmp_path):
@@ -91,6 +93,16 @@ def test_numerals_stored_as_text_decimals_or_categories_keep_their_type(tmp_path
     frame.to_parquet(tmp_path / "in.parquet")
     back = pd.read_parquet(filled(tmp_path / "in.parquet", tmp_path / "out.parquet", layout="wide"))
     pd.testing.assert_frame_equal(back, frame.fillna({"a": "7.25", "b": Decimal("7.25")}))
+
+
+@pytest.mark.parametrize("kind", ["csv", "xlsx"])
+def test_columns_named_by_two_levels_keep_both(tmp_path, kind):
+    names = pd.MultiIndex.from_product([["Men", "Women"], [2019, 2020]])
+    frame = pd.DataFrame(np.arange(12).reshape(3, 4) / 4, pd.Index([*"pqr"], name="Area"), names)
+    getattr(frame.mask(frame == 1), f"to_{kind.replace('xlsx', 'excel')}")(tmp_path / f"in.{kind}")
+    back = pd.read_parquet(filled(tmp_path / f"in.{kind}", tmp_path / "out.parquet"))
+    assert list(back) == ["Area", "Men 2019", "Men 2020", "Women 2019", "Women 2020"]
+    np.testing.assert_array_equal(back.set_index("Area"), frame.replace(1, FILL))
 
 
 def test_a_folder_is_read_in_order_with_the_columns_and_types_of_all_parts(tmp_path):

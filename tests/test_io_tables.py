@@ -312,8 +312,8 @@ def test_any_label_survives_as_pythons_csv_module_reads_it(tmp_path_factory, lab
 def test_filled_cells_carry_their_columns_symbol(read, tmp_path):
     observed = read("a,b,c,d\n$1.50,12 %,3,1.5\n,15 %,4,2\n-$2,,5,1\n")
     assert observed.dense()[2, 0] == -2
-    lines = written(observed, tmp_path / "out.csv").read_text().splitlines()
-    assert lines[2:] == ["$99.5,15 %,4,2", "-$2,99.5 %,5,1"]
+    lines = written(observed, tmp_path / "out.csv", 200 / 3).read_text().splitlines()
+    assert lines[2:] == ["$66.67,15 %,4,2", "-$2,66.67 %,5,1"]
 
 
 @pytest.mark.parametrize("source", ["csv", "xlsx", "parquet"])

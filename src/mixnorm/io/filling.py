@@ -43,7 +43,11 @@ def write_filled(
     changed[observed.rows, observed.cols] = False
     sheet, rows = table.sheet, table.rows
     if sheet is None or rows is None or kind is Format.PARQUET:
-        write_frame(path, _frame(table, columns, matrix, changed, donors), table)
+        frame = _frame(table, columns, matrix, changed, donors)
+        if kind is not Format.PARQUET:  # which stores pandas' index last
+            order = range(frame.num_columns)
+            frame = frame.select(sorted(order, key=lambda j: j not in table.index_columns))
+        write_frame(path, frame, table)
         return
     height, width = sheet.cells.shape
     origins = np.arange(height * width).reshape(width, height)  # of each cell's text
@@ -85,14 +89,17 @@ def write_beside_labels(path: Path, observed: Observed, matrix: Array) -> None:
 
 def _spelled(observed: Observed, table: Table, matrix: Array, filled: Mask) -> pa.Array:
     """The estimates as text, column after column, with the % or $ that their neighbours have."""
-    text = table.numerals.spell(matrix.T[filled.T])
+    values, column = matrix.T[filled.T], np.nonzero(filled.T)[0]
     if not observed.symbol_columns:
-        return text
+        return table.numerals.spell(values)
+    # Money and shares are for people to read: two decimals, or four digits if that is more.
+    for k in np.flatnonzero(np.isin(column, observed.symbol_columns)).tolist():
+        values[k] = round(values[k], 2) if abs(values[k]) >= 10 else float(f"{values[k]:.4g}")
+    text = table.numerals.spell(values)
     first_seen = (~filled & ~np.isnan(matrix)).argmax(axis=0)
     around = [("", "")] * matrix.shape[1]
     for j in observed.symbol_columns:
         around[j] = affixes(table.text(int(first_seen[j]), observed.source_columns[j]))
-    column = np.nonzero(filled.T)[0]
     before, after = (pa.array(side).take(column) for side in zip(*around, strict=True))
     return pc.if_else(pc.equal(text, ""), "", pc.binary_join_element_wise(before, text, after, ""))
 

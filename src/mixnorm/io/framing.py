@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import accumulate
 
 import numpy as np
 import pyarrow as pa
@@ -94,9 +95,16 @@ def _names(sheet: Sheet, top: Top, rows: Indices) -> list[str]:
     if len(names) < width or "".join(names[width:]).strip():
         even = next((row for row in rows.tolist() if row not in sheet.uneven), int(rows[0]))
         raise uneven_line_error(sheet, even, len(names), has_header=True)
-    return [
-        name.strip() for name in (re.sub(r"^#\s*(?=[^\W\d])|^# ", "", names[0]), *names[1:width])
-    ]
+    names = [re.sub(r"^#\s*(?=[^\W\d])|^# ", "", names[0]), *names[1:width]]
+    names = [name.strip() for name in names]
+    given = list(filter(None, names))
+    if len(set(given)) == len(given) or len(top.levels) < 2:
+        return names
+    # Names that repeat are completed by the other header rows, as in `Women 2019`.
+    levels = [[cell.strip() for cell in sheet.fields(row)] for row in top.levels]
+    for k in range(top.levels.index(top.header) if top.header in top.levels else 0):
+        levels[k][1:] = accumulate(levels[k][1:], lambda group, cell: cell or group)
+    return [" ".join(dict.fromkeys(filter(None, parts))) for parts in zip(*levels, strict=True)]
 
 
 def _is_footer(sheet: Sheet, row: int) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +22,7 @@ COMMENT = re.compile(r"\s*(#|```|~~~|sep=|%|//|!)")
 class Top(NamedTuple):
     header: int | None  # rows of the sheet
     first_data: int
+    levels: Sequence[int] = ()  # the header, and the groups or units next to it
 
 
 def find_top(sheet: Sheet, rows: Indices, numerals: Numerals, has_header: bool | None) -> Top:
@@ -77,7 +78,12 @@ def find_top(sheet: Sheet, rows: Indices, numerals: Numerals, has_header: bool |
         or (_repeats_years(values[first:, numeric]) and _is_unlabelled(text[first, ~numeric]))
     ):
         first += 1
-    return Top(int(rows[header]), int(rows[first - 1]) + 1)
+    # Under a header of several rows with an empty corner, the row labels' name has a line alone.
+    if 2 <= first < rows.size and title[first] and not (title[first - 2] or kinds[first - 1, 0]):
+        first += 1
+    levels = [k for k in range(max(0, header - 2), first) if not (uneven[k] or comment[k])]
+    levels = [k for k in levels if k >= header or not title[k]]
+    return Top(int(rows[header]), int(rows[first - 1]) + 1, rows[levels].tolist())
 
 
 def _is_subheading(kinds: Kinds, rows: Array, numeric: Array) -> bool:

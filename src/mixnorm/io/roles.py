@@ -13,7 +13,7 @@ from mixnorm.io.numerals import is_whole
 from mixnorm.io.table import ROW_NAMES, Table, name_key
 
 _ID_NAME = re.compile(
-    r"(?i:(.*[\W_])?(id|zip|zipcode|postcode)(:\w+)?|id[\W_].*|"
+    r"(?i:(.*[\W_])?(id|zip|zipcode|postcode|fips)(:\w+)?|id[\W_].*|"
     r"(user|item|movie|sample|patient|subject|customer|row)id)|.*[a-z](Id|ID)"
 )
 # These also name measurements (NO is a gas), so they mark an id only if no value repeats.
