@@ -87,6 +87,15 @@ def test_packed_netcdf_comes_back_with_its_axes_and_is_refused_if_cut_short(tmp_
         read_observed("in.nc")
 
 
+def test_xarrays_zarr_comes_back_as_xarray_reads_it(tmp_path):
+    places = {"time": xarray.date_range("2024-01-01", periods=3), "y": range(4), "x": CUBE[0, 0]}
+    heat = xarray.DataArray(CUBE, places, name="heat", attrs={"units": "K"})
+    heat.to_zarr("in.zarr", consolidated=False)
+    observed = read_observed("in.zarr")
+    write_filled(tmp_path / "out.zarr", observed, observed.dense())
+    xarray.testing.assert_identical(xarray.open_zarr("out.zarr", consolidated=False)["heat"], heat)
+
+
 def test_a_scaled_nifti_image_comes_back_in_its_place(tmp_path):
     affine = np.array([[0, 2, 0, -9], [3, 0, 0, 4], [0, 0, 5, 1], [0, 0, 0, 1]])
     image = nibabel.Nifti1Image(np.arange(120, dtype=np.int16).reshape(2, 3, 4, 5), affine)

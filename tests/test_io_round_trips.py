@@ -118,6 +118,13 @@ def test_a_folder_is_read_in_order_with_the_columns_and_types_of_all_parts(tmp_p
     pd.testing.assert_frame_equal(back, pd.concat(parts.values()).astype(float).fillna(FILL))
 
 
+def test_a_partitioned_folder_of_any_name_keeps_its_keys(tmp_path):
+    frame = pd.DataFrame({"a": [1.5, nan], "b": [2.5, 0.5], "k": ["007", "010"], "year": [1, 2]})
+    frame.to_parquet(tmp_path / "parts", partition_cols=["k", "year"])
+    back = pd.read_parquet(filled(tmp_path / "parts", tmp_path / "out.parquet", layout="wide"))
+    assert back.to_numpy().tolist() == frame.fillna(FILL).to_numpy().tolist()
+
+
 def test_long_ids_and_infinity_keep_every_digit(tmp_path):
     cards = [9234567890123457, None, 9007199254740993]
     frame = pd.DataFrame({"a": [1.5, nan, 3], "b": 2.5, "c": 1.5, "ratio": [1, np.inf, 2]})

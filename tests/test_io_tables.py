@@ -77,6 +77,8 @@ SAME_TABLE = {
     "totals": CLEAN + "Total,5.25,1215.5,14.625,24\n",
     "subtotal": CLEAN.replace("east", "Subtotal,-0.75,3,7.5,4\neast"),
     "footnote": CLEAN + "\nSource: the county lab\n",
+    "padded footnotes": CLEAN + "Average,1,2,3,4\n1) provisional,,,,\nQuelle: Amt,,,,\n",
+    "credit with a year": CLEAN + "Total,5,12,14,24\nSource: survey of,2019,,,\n",
     "trailing separators": each_line(lambda line: line + ","),
     "trailing in data only": HEADER + "\n" + BODY.replace("\n", ",\n"),
     "margin": each_line(lambda line: "," + line),

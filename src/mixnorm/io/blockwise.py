@@ -6,6 +6,7 @@ import math
 import re
 import shutil
 import zipfile
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
@@ -94,17 +95,25 @@ def _write_npy(file: IO[bytes], unfolding: Unfolding, columns: Columns, dtype: A
 def _write_zarr(path: Path, unfolding: Unfolding, columns: Columns, dtype: Any) -> None:
     import zarr
 
+    about, shape = unfolding.about, tuple(unfolding.shape)
+    slabs = unfolding.slabs(columns, BLOCK_CELLS)
+    first = next(slabs)
     with atomic_path(path) as temporary:
-        array = None
-        for place, slab in unfolding.slabs(columns, BLOCK_CELLS):
-            if array is None:
-                array = zarr.create_array(
-                    str(temporary),
-                    shape=tuple(unfolding.shape),
-                    chunks=slab.shape,
-                    dtype=dtype,
-                    fill_value=np.nan,
-                    compressors=None,  # estimates use all their bits, so it would only cost time
-                    dimension_names=unfolding.about.get("axes"),
-                )
+        # Named axes need a group, as xarray has it, to hold their coordinates beside the array.
+        name = (unfolding.name or "").rpartition("/")[2] if about.get("axes") else ""
+        array = zarr.create_array(
+            str(temporary),
+            name=name,
+            shape=shape,
+            chunks=first[1].shape,
+            dtype=dtype,
+            fill_value=np.nan,
+            compressors=None,  # estimates use all their bits, so compressing only costs time
+            dimension_names=about.get("axes"),
+            attributes=about.get("attributes"),
+        )
+        for place, slab in chain([first], slabs):
             array[place] = slab
+        for axis, scale in about.get("coordinates", {}).items() if name else ():
+            named = {"name": axis, "dimension_names": [axis], "attributes": scale["attributes"]}
+            zarr.create_array(str(temporary), data=np.array(scale["values"]), **named)

@@ -65,8 +65,8 @@ def input_format(path: Path) -> Format:
     path.stat()
     if path.is_dir():
         is_zarr = any((path / name).exists() for name in ("zarr.json", ".zarray", ".zgroup"))
-        if not is_zarr and BY_SUFFIX.get(suffix(path)) is not Format.PARQUET:
-            raise ValueError(f"{path} is a folder, and not a Zarr array")
+        if not (is_zarr or suffix(path) in (".parquet", ".pq") or any(path.rglob("*.parquet"))):
+            raise ValueError(f"{path} is a folder that holds neither Zarr nor .parquet files")
         return Format.ZARR if is_zarr else Format.PARQUET
     if suffix(path) in _UNREAD:
         raise ValueError(

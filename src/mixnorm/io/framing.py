@@ -19,7 +19,8 @@ from mixnorm.io.sheet import Sheet
 from mixnorm.io.table import Table, name_key
 
 SUMMARY_NAMES = re.compile(r"(grand|sub)?totals?|sum|summe|gesamt|totaal|totale|mean|average|avg")
-_FOOTNOTE = re.compile(r"\s*(\*|(sources?|notes?)\s*:)", re.IGNORECASE)
+_CREDIT = re.compile(r"(sources?|notes?)\s*:", re.IGNORECASE)
+_FOOTNOTE = re.compile(r"[*†©]|[(\[]?\w[)\]] |[^\W\d][\w ]*: ")  # also `1) estimate`, `Quelle: Amt`
 _SAMPLED_CELLS = 20_000
 _NOTES = 200  # lines of them below a table
 
@@ -112,8 +113,8 @@ def _is_footer(sheet: Sheet, row: int) -> bool:
     if any(SUMMARY_NAMES.fullmatch(name_key(cell)) for cell in (filled[0], filled[-1])):
         # Among triples `s01,total,5` is data, and `Total,,620` is not.
         return sum(bool(re.search(r"[^\W\deE]", cell)) for cell in filled) == 1
-    if len(filled) > 1 and row not in sheet.uneven:
-        return False
+    if _CREDIT.match(filled[0]) or (len(filled) > 1 and row not in sheet.uneven):
+        return bool(_CREDIT.match(filled[0]))
     alone = len(filled) == 1 and row in sheet.uneven and re.search(r" |^[\W_]+$", filled[0])
     spreadsheet_error = re.fullmatch(r"#[A-Z/0]+[!?]?|#\d+", filled[0])
     marked = (COMMENT.match(filled[0]) or _FOOTNOTE.match(filled[0])) and not spreadsheet_error

@@ -19,7 +19,7 @@ from mixnorm.io.formats import Format, input_format
 from mixnorm.io.matrix_market import read_matrix_market
 from mixnorm.io.messages import listing, parsing
 from mixnorm.io.options import ReadOptions
-from mixnorm.io.stored import Stored, unpacked
+from mixnorm.io.stored import Stored, described, unpacked
 from mixnorm.io.unfolding import Unfolding
 
 _NUMERIC_CLASSES = re.compile(r"double|single|u?int\d+|logical|sparse")  # as MATLAB names them
@@ -157,14 +157,22 @@ def _zarr(path: Path) -> dict[str, Stored]:
         axes = attributes.get("_ARRAY_DIMENSIONS")  # xarray's, which then keeps its code elsewhere
         if axes and array.fill_value is not None:
             attributes.setdefault("_FillValue", array.fill_value)
-        about = {"axes": axes or getattr(array.metadata, "dimension_names", None)}
+        axes = axes or getattr(array.metadata, "dimension_names", None)
+        scales = {axis: arrays[axis] for axis in axes or () if axis in arrays}
+        coordinates = {
+            axis: {"values": scale[:].tolist(), "attributes": described(scale.attrs)}
+            for axis, scale in scales.items()
+            if scale.ndim == 1 and scale.dtype.kind in "iuf"
+        }
+        about = {"axes": axes, "coordinates": coordinates, "attributes": described(attributes)}
         return Stored(
             path, array.shape, lambda index: unpacked(array[index], attributes), about, array.chunks
         )
 
     node = zarr.open(str(path), mode="r")
     members = [("", node)] if isinstance(node, zarr.Array) else node.members(max_depth=None)
-    return {name: stored(array) for name, array in members if isinstance(array, zarr.Array)}
+    arrays = {name: array for name, array in members if isinstance(array, zarr.Array)}
+    return {name: stored(array) for name, array in arrays.items()}
 
 
 _OPENERS = {Format.NPY: _npy, Format.NPZ: _npz, Format.MAT: _mat, Format.ZARR: _zarr}

@@ -44,11 +44,18 @@ def _folder(path: Path) -> Any:
     """The parts in the order of their numbers, under every column that any of them has."""
     import pyarrow.dataset as ds
 
-    found = ds.dataset(path, partitioning="hive")
+    found, keys = ds.dataset(path, partitioning="hive"), "hive"
+    if padded := set(re.findall(r"/([^/=]+)=0\d", "\n".join(found.files))):  # 007 is not 7
+        fields = (
+            f.with_type(pa.string()) if f.name in padded else f for f in found.partitioning.schema
+        )
+        found = ds.dataset(
+            path, partitioning=(keys := ds.partitioning(pa.schema(fields), flavor="hive"))
+        )
     files = sorted(found.files, key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(20), name))
     schemas = [found.schema, *(part.physical_schema for part in found.get_fragments())]
     schema = _retyped(found.schema, pa.unify_schemas(schemas, promote_options="permissive"))
-    return ds.dataset(files, schema, partitioning="hive", partition_base_dir=str(path))
+    return ds.dataset(files, schema, partitioning=keys, partition_base_dir=str(path))
 
 
 def _with_range_index(body: pa.Table, parts: list[Any]) -> pa.Table:

@@ -31,6 +31,12 @@ class Stored:
         return values
 
 
+def described(attributes: Mapping[str, Any]) -> dict[str, str]:
+    """Those that still hold for an estimate of the same quantity."""
+    keys = ("units", "calendar", "long_name", "standard_name", "axis", "positive")
+    return {key: str(attributes[key]) for key in keys if key in attributes}
+
+
 def unpacked(values: Any, attributes: Mapping[str, Any]) -> Any:
     """Stored numbers as the values that they stand for, by the CF conventions."""
     codes = [attributes[key] for key in ("_FillValue", "missing_value") if key in attributes]

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 Grid = Sequence[int] | None
 _FRAMES = 4
+_POOR_FIT = 1.5
 _LONGEST_SIDE = 320  # in pixels; a larger image is shown by every second or third pixel
 _CHARTED_COLUMNS = 400
 
@@ -26,7 +27,7 @@ def frames(found: Recovery, row_grid: Grid, column_grid: Grid) -> str:
     cells: dict[str, tuple[Array, Array]]
     if row_grid and len(row_grid) > 1:
         chosen = dict.fromkeys(_spread(width), "")
-        if width > _FRAMES and np.isfinite(found.column_misfit).any():
+        if (found.column_misfit > _POOR_FIT).any():
             chosen[int(np.nanargmax(found.column_misfit))] = ", the worst fitted"
         pixels = _pixels(row_grid)
         cells = {f"column {j}{chosen[j]}": (pixels, np.array(j)) for j in sorted(chosen)}

@@ -135,6 +135,6 @@ def _spectrum(found: Recovery) -> str:
     if not points:
         return "<p>The estimate has no low-rank part.</p>"
     return (
-        '<p class="hint">Singular values of the low-rank part of the estimate, with offsets and '
-        "scales removed. A few large ones mean that a few patterns explain the data.</p>"
+        '<p class="hint">Singular values of the low-rank part of the estimate. A few large ones '
+        "mean that a few patterns explain the data.</p>"
     ) + line_chart({"estimate": points}, "component", "singular value")

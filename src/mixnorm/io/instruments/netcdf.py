@@ -12,10 +12,8 @@ import numpy as np
 
 from mixnorm.core.storage import atomic_path
 from mixnorm.io.messages import parsing
-from mixnorm.io.stored import Stored
+from mixnorm.io.stored import Stored, described
 from mixnorm.io.unfolding import Slabs, Unfolding
-
-_DESCRIPTIONS = ("units", "calendar", "long_name", "standard_name", "axis", "positive")
 
 
 def arrays(path: Path) -> dict[str, Stored]:
@@ -33,7 +31,10 @@ def _variables(path: Path, group: Any) -> Iterator[tuple[str, Stored]]:
     roles = (getattr(v, key, "") for v in numeric.values() for key in ("bounds", "coordinates"))
     auxiliary = " ".join(map(str, roles)).split()
     coordinates = {
-        name: {"values": np.ma.getdata(variable[:]).tolist(), "attributes": _described(variable)}
+        name: {
+            "values": np.ma.getdata(variable[:]).tolist(),
+            "attributes": described(variable.__dict__),
+        }
         for name, variable in numeric.items()
         if variable.dimensions == (name,)
     }
@@ -41,17 +42,13 @@ def _variables(path: Path, group: Any) -> Iterator[tuple[str, Stored]]:
         if name not in auxiliary and name not in coordinates:
             about = {
                 "axes": variable.dimensions,
-                "attributes": _described(variable),
+                "attributes": described(variable.__dict__),
                 "coordinates": {k: v for k, v in coordinates.items() if k in variable.dimensions},
             }
             inside = f"{group.path}/{name}".lstrip("/")
             yield inside, Stored(path, variable.shape, partial(_read, path, inside), about)
     for inner in group.groups.values():
         yield from _variables(path, inner)
-
-
-def _described(variable: Any) -> dict[str, str]:
-    return {key: str(getattr(variable, key)) for key in _DESCRIPTIONS if key in variable.ncattrs()}
 
 
 def _read(path: Path, name: str, index: Any) -> Any:
