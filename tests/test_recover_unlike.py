@@ -121,6 +121,24 @@ def test_exact_entries_with_rarely_seen_rows_are_not_taken_for_gross_errors(rng)
     assert error(found, truth) < 1e-6 and not found.notes
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_row_with_a_factor_of_its_own_does_not_run_away(seed):
+    """Columns that miss that row leave the factor free, and its variance could grow without end."""
+    rng = np.random.default_rng(seed)
+    truth = product(rng, 40, 400, 2) + 3 + 0.03 * rng.standard_normal((40, 400))
+    truth[:3] += 0.3 * rng.standard_normal((3, 400))
+    A = np.eye(40)[np.argsort(rng.random((400, 40)), axis=1)[:, :8]]
+    found = mn.recover(mn.ColumnSketch(A, np.einsum("jli,ij->jl", A, truth)))
+    assert error(found, truth) < 0.06 and covered(found, truth).mean() > 0.8
+
+
+def test_a_single_spike_is_set_aside(rng):
+    truth = product(rng, 40, 300, 2)
+    clean = mn.sketch(truth, 12, noise=0.1)
+    found = mn.recover(clean.with_values(np.where(np.arange(3600) == 40, 9.97e36, clean.values)))
+    assert found.notes[0].startswith("1 of 3,600") and found.stderr(0, 3) < 0.05
+
+
 class TestComplex:
     @pytest.fixture
     def truth(self, rng):

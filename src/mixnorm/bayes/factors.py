@@ -56,7 +56,7 @@ class Factors:
             if self.search.out_of_time():
                 break
             other = grower.grow(start, fold)
-            if other.model.model.rank and other.advantage(self.trial) > margin:
+            if other.model.model.rank and other.improves(self.trial, margin):
                 self.grower, self.trial = grower, other
 
     def finish(self) -> Outcome:

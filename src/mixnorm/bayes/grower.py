@@ -63,18 +63,19 @@ class Grower:
 
         def accepts(trial: Trial[Review], best: Trial[Review]) -> bool:
             nonlocal paid
-            new, old, advantage = trial.model.model, best.model.model, trial.advantage(best)
+            new, old = trial.model.model, best.model.model
             margin, pays = needed[id(trial)], trial.gain(best) > self.worthwhile(new)
+            accepted = trial.improves(best, margin)
             if new.outliers > 0 == old.outliers:
                 # Real gross errors are missed either way. Large but predictable values are not.
-                return advantage > margin and not trial.error > 1.05 * best.error
+                return accepted and not trial.error > 1.05 * best.error
             if holdout is None and new.crowding > 0.9:
                 return False  # it could fit anything, and nothing is left to check it
             if new.rank <= old.rank:
-                return advantage > CHANCE and pays
-            self.overfitted |= advantage <= margin < 0
-            paid = pays or self.cheap or not old.rank or advantage <= margin
-            return advantage > margin
+                return trial.improves(best, CHANCE) and pays
+            self.overfitted |= margin < 0 and not accepted
+            paid = pays or self.cheap or not old.rank or not accepted
+            return accepted
 
         first = self.tried(self._kept(self.label) or start, holdout)
         return self.search.climb(first, moves, accepts)

@@ -119,7 +119,7 @@ def with_outliers(found: Review) -> FactorModel | None:
         or far <= expected + SIGNIFICANT * np.sqrt(expected)
     ):
         return None
-    return replace(model, outliers=min(far / count, 0.1))
+    return replace(model, outliers=min(np.minimum(sample.far, 2.0).sum() / count, 0.1))
 
 
 def with_even_noise(found: Review) -> FactorModel | None:

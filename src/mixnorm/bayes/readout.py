@@ -85,7 +85,7 @@ class Readout:
         if outliers := int(read.outliers.sum()):
             notes.append(
                 f"{outliers:,} of {data.count:,} measurements were taken for gross errors, and "
-                "given almost no weight."
+                "given almost no weight. The held-out errors still include such measurements."
             )
         return Estimate(posterior, read.misfit.repeat(members), unobserved, tuple(notes))
 

@@ -52,10 +52,13 @@ def remainder_shares(held: HeldOut) -> Shares:
     weights[:, -1] *= len(grid) * _CERTAIN / (1 - _CERTAIN)
     weights /= weights.sum()
     shares = np.tensordot(weights, grid, 2)
+    doubt = np.sqrt(np.sum(weights * (grid[..., 0] - shares[0]) ** 2))
+    if load * len(spread) < 1:  # orthogonal measurements have no echo, and narrow bars do more harm
+        shares[0] = 2 / 3
     gain = squared_norm(shares @ design * spread)
     return Shares(
         shares,
-        np.sqrt(np.sum(weights * (grid[..., 0] - shares[0]) ** 2)),
+        doubt,
         shares @ pull / np.sqrt(shares @ gram @ shares * level / order + 1e-300),
         gain / max(squared_norm(held.error), held.variance.sum(), 1e-300),
     )
@@ -104,16 +107,18 @@ def solve_remainder(operator: ColumnOperator, columns: Columns, law: Remainder) 
     shift = (1 - kept)[:, None] * absorbed(columns.residual)
     left = operator.adjoint(weights * (columns.residual - times(projected, shift)))
     rest, direction, length = np.zeros_like(left), left, np.vecdot(left, left).real
-    enough = length * 1e-3 * np.minimum(ridge, 1.0) ** 2
+    enough = length * 1e-3 * np.clip(ridge, 1e-9, 1.0) ** 2
     for _ in range(2 * min(size, operator.shape[1])):
         if not (going := length > enough).any():
             break
         image = normal(direction)
-        step = going * length / np.maximum(np.vecdot(direction, image).real, 1e-300)
+        curvature = np.vecdot(direction, image).real
+        going &= curvature > 0  # rounding can undo that under the least ridge
+        step = np.divide(length, curvature, out=np.zeros(len(length)), where=going)
         rest += step[:, None] * direction
         left = left - step[:, None] * image
         before, length = length, np.vecdot(left, left).real
-        direction = left + (length / np.maximum(before, 1e-300))[:, None] * direction
+        direction = left + (going * length / np.maximum(before, 1e-300))[:, None] * direction
 
     # The error of such a regression on a random design solves u = 1 / (1 + load / (ridge + u)).
     spent = columns.mean("spent")

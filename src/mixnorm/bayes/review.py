@@ -41,7 +41,7 @@ class Sample(NamedTuple):
     right: Array  # (n, k), v_j
     scale: Array  # s_j
     membership: Array  # (n, classes)
-    far: Array  # how many of its measurements are far out for normal noise
+    far: Array  # its residuals that are far out for normal noise, each counted by how far
 
 
 class Review(NamedTuple):
@@ -113,7 +113,7 @@ def _sample(block: SketchBlock, columns: Columns, pulled: Array, stride: int) ->
     chosen[np.argsort(-columns.surprise)[: len(chosen) // (4 * stride)]] = True
     chosen = np.flatnonzero(chosen & (counts > 0))
     each, noise = chosen.repeat(members), columns.noise
-    far = np.sum(used & (standard_squares(columns) > FAR**2), axis=1)
+    far = np.sum(used * np.floor(np.sqrt(standard_squares(columns)) / FAR), axis=1)
     right = columns.mean("right")
     return Sample(
         _unit_rows(pulled[chosen].reshape(len(each), block.operator.shape[2])),

@@ -56,55 +56,42 @@ def train(
     holdout: Holdout | None,
     prior: FieldPrior | None = None,
 ) -> Iterator[tuple[FactorModel, float]]:
-    """Ever better models, with a guess of their squared distance from the limit over the error."""
-    secants, unlike_noise, least, idle = Secants(), 1.0, np.full(3, np.inf), 0
+    """After each pass, the best model yet, and its squared distance from rest over its error.
+
+    No objective has to fall in a step, so a model counts as better only if it is nearer to rest.
+    """
+    secants, best, unlike_noise, least, idle = Secants(), model, 1.0, np.full(3, np.inf), 0
     while idle < PATIENCE:
         descent, by_row, outlying, latent, *by_class = data.sum_blocks(
             _sum_columns, model, holdout, bool(prior), geometry.coordinatewise
         )
-        sums = ClassSums(*by_class)
+        sums, before = ClassSums(*by_class), model
         spent, left_over, count = sums.freedom.sum(axis=0)
         if not count:
             return
-        # V's prior answers to the same misfit, so the noise takes only part of its step.
-        before, ratio = model, (sums.misfit.sum() / model.noise + 1e-3) / (left_over + 1e-3)
         if prior and model.rank:
             model, moved = prior.updated(
                 model, np.vstack(latent), sums.determined[0] / data.shape[1]
             )
         else:
             model, moved = _with_classes_learnt(model, sums)
-        centres, spreads, slope = update_laws(
-            model, sums.scales.sum(axis=0), sums.size.sum() / data.source.members
-        )
-        model = replace(
-            model,
-            noise=model.noise * ratio ** (1 - spent / (2 * count)),
-            centres=centres,
-            spreads=spreads,
-            slope=slope,
-            outliers=outlying / count,
-            average=sums.average.sum(axis=0) / sums.size.sum(),
-            spent=np.array([spent, max(count - spent - left_over, 0.0)]) / count,
-        )
+        model = _with_noise_learnt(model, sums, outlying, data.source.members)
         if model.rank:
             left = geometry.rotate(model.left)
-            descent = geometry.split(geometry.rotate(descent) - left, left)
-            metric = RowCovariance.of(geometry, sums.curvature.sum(axis=0))
+            descent = geometry.rotate(descent) - left
             if geometry.coordinatewise:
-                by_row += (
-                    np.eye(model.rank)
-                    * (1 + NOISE_FLOOR * by_row.trace(axis1=1, axis2=2))[:, None, None]
-                )
-                plain = np.linalg.solve(by_row.mT, descent[:, :, None])[:, :, 0]
-                step = secants.step(plain, partial(times, by_row.mT))
+                floor = 1 + NOISE_FLOOR * by_row.trace(axis1=1, axis2=2)
+                curvature = by_row.mT + floor[:, None, None] * np.eye(model.rank)
+                plain = np.linalg.solve(curvature, descent[:, :, None])[:, :, 0]
+                step = secants.step(plain, partial(times, curvature))
             else:
+                descent = geometry.split(descent, left)
+                metric = RowCovariance.of(geometry, sums.curvature.sum(axis=0))
                 step = secants.step(metric.times(descent), metric.into)
             moved += abs(np.vdot(descent, step))
-            model, change = _normalised(
-                model, left + step, sums.precision.sum(axis=0), geometry, sums.size.sum()
-            )
+            model, change = _normalised(model, left + step, sums, geometry)
             secants.change_basis(change)
+
         # While the noise estimate still falls, the error is not yet that of the statistics.
         unlike, change = sums.unlike.sum(axis=0)
         settling = max(
@@ -114,19 +101,39 @@ def train(
         )
         if prior:
             settling *= 4  # a message spreads over a few neighbours in a step
-        distance = max(
-            moved / max(count - left_over - spent * (1 - model.shares.min()), 1.0), settling**2
-        )
+        error = max(count - left_over - spent * (1 - model.shares.min()), 1.0)
         # The closer U's parameters come to the measurements left for them, the slower the descent.
-        distance /= (1 - np.sqrt(min(model.crowding, 0.8))) ** 2
+        distance = max(moved / error, settling**2) / (1 - np.sqrt(min(model.crowding, 0.8))) ** 2
         if len(alive := np.flatnonzero(sums.size > 1)) not in (0, model.classes):
             model = model.with_classes(alive, model.shares[alive])
+
         # Without noise the distance stays the same while the noise falls to its floor.
         unlike_noise *= np.exp(change / (unlike + 1))
         progress = np.array([distance, model.usual_noise, unlike_noise])
-        gained = progress < 0.9 * least
-        least, idle = np.where(gained, progress, least), 0 if gained.any() else idle + 1
-        yield model, distance
+        gained = progress < least * [1.0, 0.9, 0.9]
+        least, idle = np.where(gained, progress, least), idle + 1
+        if gained[0] or (gained.any() and distance < 100 * least[0]):
+            best, idle = model, 0
+        yield best, least[0] if idle else distance
+
+
+def _with_noise_learnt(
+    model: FactorModel, sums: ClassSums, outlying: float, members: int
+) -> FactorModel:
+    spent, left_over, count = sums.freedom.sum(axis=0)
+    centres, spreads, slope = update_laws(model, sums.scales.sum(axis=0), sums.size.sum() / members)
+    ratio = (sums.misfit.sum() / model.noise + 1e-3) / (left_over + 1e-3)
+    return replace(
+        model,
+        # V's prior answers to the same misfit, so the noise takes only part of its step.
+        noise=model.noise * ratio ** (1 - spent / (2 * count)),
+        centres=centres,
+        spreads=spreads,
+        slope=slope,
+        outliers=outlying / count,
+        average=sums.average.sum(axis=0) / sums.size.sum(),
+        spent=np.array([spent, max(count - spent - left_over, 0.0)]) / count,
+    )
 
 
 def _sum_columns(
@@ -241,12 +248,13 @@ def _with_classes_learnt(model: FactorModel, sums: ClassSums) -> tuple[FactorMod
 
 
 def _normalised(
-    model: FactorModel, left: Array, precision: Array, geometry: Geometry, columns: float
+    model: FactorModel, left: Array, sums: ClassSums, geometry: Geometry
 ) -> tuple[FactorModel, Array]:
     """U <- U @ change, so that E[U'U] = d1 I and v's covariance is diagonal; faint factors go.
 
     The likelihood cannot tell such bases apart, so plain steps would only creep towards this one.
     """
+    precision, columns = sums.precision.sum(axis=0), sums.size.sum()
     rows = RowCovariance.of(geometry, precision)
     values, axes = np.linalg.eigh(
         (left.conj().T @ left + rows.combined(np.ones(len(left)))) / len(left)

@@ -75,7 +75,8 @@ class Judge:
             True, final, trial.model, fitted.trial.calibration(), trial.error, baseline.model,
             baseline.error,
         )  # fmt: skip
-        if final.rank and self._margin(fitted) > SIGNIFICANT:
+        predicts = final.rank and fitted.trial.improves(baseline, CONFIRMED)
+        if predicts and self._margin(fitted) > SIGNIFICANT:
             return found
         # Factors predict a little of any matrix, so they must do better than ridge regression.
         centred = baseline.model == MEAN
@@ -88,7 +89,7 @@ class Judge:
         ridge = self._with_remainder(plain)
         over_baseline, over_ridge = fitted.trial.advantage(baseline), trial.advantage(ridge)
         needed = CONFIRMED * (over_baseline < SIGNIFICANT) if final.rank > centred else SIGNIFICANT
-        if final.rank and over_baseline > CONFIRMED and over_ridge > needed:
+        if predicts and over_ridge > needed:
             return found
         trial = self._plainest(plain, ridge)
         name, error = (RIDGE, trial.error) if trial.model.taken.any() else found[-2:]
@@ -111,7 +112,9 @@ class Judge:
                 few or fitted.trial.advantage(fitted.baseline) < 2 * SIGNIFICANT
             )
             vague = (
-                remainder_shares(fitted.held).doubt > DOUBT and len(trials) < len(self.folds) / 2
+                (shares := remainder_shares(fitted.held)).doubt > DOUBT
+                and shares.promise > 1e-6
+                and len(trials) < len(self.folds) / 2
             )
             if not (few or unclear or vague) or self.search.out_of_time():
                 break

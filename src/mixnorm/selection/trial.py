@@ -68,6 +68,10 @@ class Trial(Generic[Model]):
             1 - min((self.error / other.error) ** 2, typical * (self.unit / other.unit) ** 2)
         )
 
+    def improves(self, other: "Trial[Any]", margin: float) -> bool:
+        """With an advantage of `margin`, and without the few wild predictions that it forgives."""
+        return self.advantage(other) > margin and not self.error > 1.3 * other.error
+
     def beats(self, other: "Trial[Any]") -> bool:
         return self.advantage(other) > SIGNIFICANT
 
