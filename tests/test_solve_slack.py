@@ -4,6 +4,7 @@ The limits on iterations are what make these tests fail when a part of the metho
 """
 
 import conic_oracle as oracle
+import cvxpy as cp
 import numpy as np
 import pytest
 from conic_oracle import NORMS, draw
@@ -13,6 +14,7 @@ import mixnorm as mn
 from mixnorm.norms.factored import BY_NAME
 from mixnorm.solvers import misfit
 from mixnorm.solvers.eliminated import Eliminated
+from mixnorm.solvers.reweighting import reweighted_ceiling
 from mixnorm.solvers.spectrum import Residual, top_spectrum
 
 
@@ -113,3 +115,20 @@ def test_a_spectrum_in_single_precision_claims_no_ceiling():
     rough = top_spectrum(Residual.of(matrix), np.empty((260, 0)), 100, None)
     assert rough.values == pytest.approx(np.linalg.svdvals(matrix)[:100] ** 2, rel=1e-4)
     assert rough.ceiling == np.inf
+
+
+@pytest.mark.parametrize("norm", ["mixed", "max"])
+def test_reweighting_covers_a_light_column_cheaply_and_honestly(norm):
+    rng = np.random.default_rng(0)
+    rows, columns = np.ones(5 if norm == "max" else 1), np.array([1, 1, 1, 1, 1e-6, 1e-6])
+    weighted = np.zeros((5, 6))
+    weighted[:3, :4] = np.linalg.qr(rng.standard_normal((4, 3)))[0].T
+    weighted[3:, 4:] = 2 * np.eye(2)
+    operator = Residual.of(weighted)
+    spectrum = top_spectrum(operator, np.empty((5, 0)), 5, None)
+    ceiling = reweighted_ceiling(operator, (rows, columns), spectrum)
+    _, matrix, top, bottom = oracle.lift((5, 6), norm)
+    gain = cp.sum(cp.multiply(np.sqrt(np.outer(rows, columns)) * weighted, matrix))
+    support = cp.Problem(cp.Maximize(gain), [top <= 1, bottom <= 1]).solve(cp.CLARABEL)
+    assert support <= np.sqrt(rows.sum() * columns.sum() * ceiling)
+    assert 1 <= ceiling < 0.8 * spectrum.ceiling

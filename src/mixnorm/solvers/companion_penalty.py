@@ -13,6 +13,7 @@ from mixnorm.core.arrays import Array, squared_moduli
 from mixnorm.measurements import Entries
 from mixnorm.norms.factored import FactoredNorm, column_blocks
 from mixnorm.solvers.compliance import FIRMNESS, Compliance, Parts
+from mixnorm.solvers.factorisation import Progress
 from mixnorm.solvers.spectrum import Residual
 
 _WATCHED = 0.8  # entries above this share of alpha are in the working set
@@ -62,9 +63,11 @@ class CompanionPenalty:
     def _parts(self) -> Parts:
         return Parts(self.norm.right_rows)
 
-    def adapt(self, compliance: Compliance, lags: bool) -> None:
+    def adapt(self, compliance: Compliance, progress: Progress) -> None:
         self.compliance = compliance
-        self.boost *= 3 if lags else 1
+        self.boost *= 3 if progress.companion_lags else 1
+        if progress.is_too_firm:
+            self.boost = 1.0
         self.anchors = self.nu * compliance.of(self._parts(), (self.nu / self.alpha) ** 2)[1]
 
     def binds(self, data: Any) -> Any:

@@ -30,6 +30,7 @@ _CUSHION_SHARE = 0.7  # of the gap that the tolerance allows
 _STEPS, _MAX_STEPS = 20, 300  # per round
 _SLACK_STEPS, _GROWING_STEPS = 12, 7  # while the multipliers, or the rank, are far from settled
 _REDUCTION = 1e-2  # of the squared gradient, per round
+_REWEIGHTED_SIDE = 1_000
 _MEMORY_ELEMENTS = 1_000_000
 
 
@@ -93,7 +94,11 @@ class _Run:
             if (found := self._polish(audit)) and found.gap <= monitor.tol:
                 monitor.record(found.gap)
                 return found
-            if monitor.limit() or self.schedule.has_stalled(audit, overshoot):
+            least_gap = min(relative_gap(best_objective, self.bound), found.gap if found else 1.0)
+            if least_gap <= monitor.tol and self.schedule.tie_settled:
+                monitor.record(least_gap)
+                break
+            if monitor.limit() or self.schedule.has_stalled(audit, overshoot, least_gap):
                 break
             self._advance(audit, spectrum, overshoot, gap)
 
@@ -153,7 +158,15 @@ class _Run:
     def _certify(self) -> tuple[Audit, Spectrum]:
         """Audit the point. On large problems the exact eigenvalue waits until it would count."""
         audit, monitor = self.model.audit(self.cushion), self.monitor
-        self.cushion = _CUSHION_SHARE * monitor.tol * gap_scale(audit.objective)
+        # Reweighting costs a dozen spectra, but puts a cushion only where it is needed.
+        joint = self.model if isinstance(self.model, Joint) and self.schedule.is_slow else None
+        if joint and min(joint.program.data.shape) > _REWEIGHTED_SIDE:
+            joint = None
+        self.cushion = (
+            (_CUSHION_SHARE / 5 if joint else _CUSHION_SHARE)
+            * monitor.tol
+            * gap_scale(audit.objective)
+        )
         monitor.passes += 1
         may_leap = self.model.rank >= 2 * FIRST_RANK and self.is_growing
         count = (4 if may_leap else 2) * self.model.rank + 2
@@ -167,6 +180,9 @@ class _Run:
             slack = min(room / (2 * audit.norm_support), 1e-2)
             spectrum = top_spectrum(audit.operator, spectrum.vectors, count, slack)
         self.bound = max(self.bound, audit.bound(spectrum.ceiling))
+        is_open = relative_gap(audit.objective, self.bound) > monitor.tol
+        if joint and is_open and audit.bound(audit.level) > self.bound:
+            self.bound = max(self.bound, audit.bound(joint.reweighted_ceiling(spectrum)))
         return audit, spectrum
 
     def _grow(self, audit: Audit, spectrum: Spectrum, overshoot: float, limit: int) -> bool:

@@ -50,6 +50,7 @@ class Progress:
     floor_fall: float  # by what factor the floor should fall now
     misfit_lags: bool  # z is not catching up with y - A(M)
     companion_lags: bool  # alpha's multipliers are not settling
+    is_too_firm: bool  # nothing lags, yet the bound does not rise
     is_slow: bool  # several rounds have used all of their steps for little gain
     is_stuck: bool  # ... and many in a row have gained nothing
 

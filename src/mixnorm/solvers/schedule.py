@@ -33,11 +33,16 @@ class Schedule:
         self.tie_settled = False
         self.last: Audit | None = None  # the round before, unless the floor has fallen since
         self.companion_cost = np.inf
+        self.gaps: list[float] = []
         self.restart()
 
     def restart(self) -> None:
         """Judge progress afresh."""
         self.idle_rounds, self.hardness, self.least_shortfall = 0, 0, np.inf
+
+    @property
+    def is_slow(self) -> bool:
+        return self.hardness >= _SLOW
 
     def is_tied(self, audit: Audit, overshoot: float) -> bool:
         """The gap cannot see the tie-break: it is met once stationary or no longer falling."""
@@ -49,10 +54,12 @@ class Schedule:
         self.tie_settled = tied and audit.floor_price <= _LIGHT_FLOOR
         return tied
 
-    def has_stalled(self, audit: Audit, overshoot: float) -> bool:
-        if self.idle_rounds >= PATIENCE:
+    def has_stalled(self, audit: Audit, overshoot: float, gap: float) -> bool:
+        """Neither the optimality conditions nor the gap have improved for a long time."""
+        self.gaps.append(gap)
+        if self.idle_rounds >= PATIENCE and gap >= 0.9 * self.gaps[-1 - PATIENCE]:
             return True
-        self.idle_rounds += 1
+        self.idle_rounds = min(self.idle_rounds + 1, PATIENCE)
         costs = audit.lag + audit.floor_cost + audit.companion_cost
         shortfall = audit.norm_support * overshoot + costs
         if shortfall < 0.8 * self.least_shortfall:
@@ -67,13 +74,15 @@ class Schedule:
         is_solved = excess <= lenience * max(audit.norm_support, audit.floor_cost)
         fall = self._floor_fall(audit, allowance) if is_open and is_solved else 1.0
         last_lag = self.last.lag if self.last and overshoot <= lenience else 0.0
+        lags = audit.lag + audit.companion_cost
         companion_goal = max(excess, allowance / 4, self.companion_cost / 4)
         self.last, self.companion_cost = audit if fall == 1 else None, audit.companion_cost
         return Progress(
             floor_fall=fall,
             misfit_lags=last_lag > 0 and audit.lag > max(_LAG_RATE * last_lag, allowance / 4),
             companion_lags=audit.companion_cost > companion_goal,
-            is_slow=self.hardness >= _SLOW,
+            is_too_firm=self.is_slow and self.idle_rounds >= _SLOW and lags <= allowance / 2,
+            is_slow=self.is_slow,
             is_stuck=self.idle_rounds >= _STUCK,
         )
 
