@@ -12,7 +12,7 @@ from mixnorm.bayes.grower import CHANCE, Grower
 from mixnorm.bayes.growth import with_outliers
 from mixnorm.bayes.inference import Holdout
 from mixnorm.bayes.model import FactorModel
-from mixnorm.bayes.readout import Readout
+from mixnorm.bayes.readout import Readout, column_means
 from mixnorm.bayes.review import RUN, Review
 from mixnorm.bayes.stationary import Stationary
 from mixnorm.bayes.verdict import Judge, Verdict
@@ -67,6 +67,8 @@ class Factors:
             grower = replace(grower, prior=None, label="")
             fitted = grower.tried(replace(fitted.model.model, own_signal=True), self.folds[0])
             final = grower.settle(replace(final, own_signal=True), None)
+        if grower.geometry.coordinatewise and self._strays(final, fitted):
+            final = fitted.model.model
         judge = Judge(grower, self.folds, self.empty, self._uneven)
         verdict = judge.verdict(fitted, final)
         remainder = verdict.remainder
@@ -116,6 +118,16 @@ class Factors:
             prior = Stationary(self.column_grid or self.data.shape[1:])
             smooth = replace(self.grower, label=f"shrinkage, {prior.description}", prior=prior)
             yield smooth, found.model.with_field(found.sample.right, self.data.shape[1]), CHANCE
+
+    def _strays(self, final: FactorModel, fitted: Trial[Review]) -> bool:
+        """Whether the refit has moved so far that it must be further from the truth.
+
+        A factor that lives on a few rows can drift in the columns that have no entry there.
+        """
+        some, shares = self.data.columns(0, 1000), self.grower.geometry.shares
+        new, old = (some.stack_blocks(column_means, model) for model in (final, fitted.model.model))
+        moved = np.mean(squared_moduli(new - old) @ shares) * self.grower.geometry.row_energy
+        return bool(final.unit * np.sqrt(moved) > 2 * fitted.error)
 
     def _uneven(self) -> bool:
         """Whether the columns' energies vary by more than chance would make them."""

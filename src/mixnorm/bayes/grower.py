@@ -149,7 +149,8 @@ class Grower:
         if not (self.cheap or (spikes.scores[0] > 0 and spikes.gains[0] > 3 * enough)):
             return
         # Training can find factors that the residuals' spectrum hides, or that make up a tail.
-        tail = spikes.scores[0] > -3 and remainder_shares(found.held).mean[0] > 1 / 3
+        rest = remainder_shares(found.held)
+        tail = spikes.scores[0] > -3 and rest.mean[0] > 1 / 3 and rest.score > 0
         likely = tail or not (model.rank and self.own_noise)
         if likely or spikes.scores[0] > -1 or model.crowding > 0.2:
             spare = min(clear + SPARE_FACTORS, len(spikes.shares))

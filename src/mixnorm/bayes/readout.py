@@ -112,6 +112,10 @@ class _Read(NamedTuple):
     outliers: Array
 
 
+def column_means(block: SketchBlock, model: FactorModel) -> Array:
+    return infer(block, model, None).mean("right") @ model.left.T
+
+
 def held_out_errors(
     block: SketchBlock, model: FactorModel, law: Remainder, holdout: Holdout
 ) -> Array:

@@ -54,7 +54,7 @@ def remainder_shares(held: HeldOut) -> Shares:
     shares = np.tensordot(weights, grid, 2)
     doubt = np.sqrt(np.sum(weights * (grid[..., 0] - shares[0]) ** 2))
     if load * len(spread) < 1:  # orthogonal measurements have no echo, and narrow bars do more harm
-        shares[0] = 2 / 3
+        return Shares(np.array([2 / 3, shares[1]]), doubt, 0.0, 0.0)
     gain = squared_norm(shares @ design * spread)
     return Shares(
         shares,

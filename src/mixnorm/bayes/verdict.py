@@ -113,7 +113,7 @@ class Judge:
             )
             vague = (
                 (shares := remainder_shares(fitted.held)).doubt > DOUBT
-                and shares.promise > 1e-6
+                and shares.promise > 0
                 and len(trials) < len(self.folds) / 2
             )
             if not (few or unclear or vague) or self.search.out_of_time():
