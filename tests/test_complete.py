@@ -74,6 +74,7 @@ def test_no_fill_interval_or_draw_is_impossible(survey):
         for name in ("smoker", "owner", "town", "grade"):
             assert set(frame[name]) == set(truth[name])
     assert (done.draws(1)[0][["visits", "stars"]] % 1 == 0).all(axis=None)
+    assert all(draw.income.max() < 1.5 * truth.income.max() for draw in done.draws(10))
     assert done.expected.smoker.between(0.2, 0.8).any()
 
 
@@ -184,6 +185,28 @@ def test_a_trend_passes_the_observed_range():
     np.testing.assert_allclose(done.frame.sales, truth.sales, rtol=0.05)
 
 
+def test_a_seasonal_series_with_few_holes_is_filled_by_its_seasons():
+    rng = np.random.default_rng(0)
+    truth = pd.DataFrame({"month": range(240), "heat": np.tile(rng.normal(size=12).cumsum(), 20)})
+    truth["heat"] += 0.1 * rng.normal(size=240)
+    done = mn.complete(truth.assign(heat=truth.heat.drop([50, 121, 200])), time="month")
+    assert done.time == "month" and np.abs(done.frame.heat - truth.heat).max() < 0.5
+
+
+def test_a_named_time_that_does_not_help_is_reported():
+    table = hidden(related(np.random.default_rng(0), 100, 4))[0].assign(day=range(100))
+    done = mn.complete(table, time="day")
+    assert done.time is None and "did not help" in done.notes[0] and "'day'" in done.notes[0]
+
+
+def test_an_undeclared_code_is_named_and_not_fitted(near_fifty):
+    table, holes = hidden(near_fifty, 0.1)
+    table.iloc[::8, 0], holes[::8, 0] = -99, False
+    done = mn.complete(table)
+    assert "-99 in row 0, column 0" in done.notes[0] and len(done.notes[0].cells) == 38
+    assert rms(at(done.frame - near_fifty, holes)) < 2.5
+
+
 def test_a_short_exact_relation_is_found():
     truth = pd.DataFrame({"x": np.random.default_rng(0).normal(size=24)}).eval("y = 2 * x + 1")
     filled = mn.complete(hidden(truth, keep=["x"])[0]).frame
@@ -235,6 +258,13 @@ def test_a_row_that_surprises_the_model_gets_wide_intervals(near_fifty):
     assert errors.iloc[1, 5] > 2 * errors.iloc[0, 5]
 
 
+def test_moderate_outliers_in_a_wide_table_do_little_harm():
+    rng = np.random.default_rng(0)
+    truth = related(rng, 60, 60, noise=0.05)
+    table, holes = hidden(truth + 3 * (rng.random(truth.shape) < 0.02), 0.3)
+    assert rms(at(mn.complete(table).frame - truth, holes)) < 0.1
+
+
 def test_tiny_random_tables_get_no_exact_fit():
     covered = []
     for seed in range(6):
@@ -278,7 +308,7 @@ def test_codes_mark_holes_in_all_columns_or_in_some():
     frame = pd.DataFrame({"a": [1, 99, 3, 4], "b": [99.0, 98, -1, 97]})
     assert mn.complete(frame, missing=99).holes.sum().tolist() == [1, 1]
     done = mn.complete(frame, missing={"a": 99, "b": [-1]})
-    assert done.frame.to_dict("list") == {"a": [1, 3, 3, 4], "b": [99, 98, 98, 97]}
+    np.testing.assert_allclose(done.frame.T, [[1, 3, 3, 4], [99, 98, 98, 97]])
 
 
 def test_a_long_table_is_learnt_from_a_sample_and_filled_in_pieces(monkeypatch):

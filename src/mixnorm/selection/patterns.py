@@ -18,6 +18,7 @@ def hide_like(holes: Array, wanted: Array, rng: np.random.Generator) -> list[Arr
     free = ~holes & wanted
     count = int(free.sum())
     size = max(count // FEWEST_FOLDS, min(count // _MOST_FOLDS, _MOST_FOLDS), 1)
+    quotas = free.sum(0) * size / max(count, 1)  # or one gappy column would take nearly all
     starts = holes & ~np.vstack([np.zeros_like(holes[:1]), holes[:-1]])
     # Runs that start in the same row, as those of a block do, stay together.
     runs = np.maximum.accumulate(starts * np.arange(len(holes))[:, None], axis=0)
@@ -27,10 +28,10 @@ def hide_like(holes: Array, wanted: Array, rng: np.random.Generator) -> list[Arr
         for offset in rng.integers(len(holes), size=FEWEST_FOLDS if holes.any() else 0):
             moved = np.roll(holes, offset, axis=0) & free & ~hidden
             moved &= (~(holes | hidden | moved)).any(axis=1, keepdims=True) | (len(wanted) == 1)
-            needed = size - hidden.sum()
+            needed, offered = np.maximum(quotas - hidden.sum(0), 0), moved.sum(0)
             turns = np.roll(rng.random(len(holes))[runs], offset, axis=0)
-            hidden |= moved & (turns * moved.sum() < needed)
-            if moved.sum() >= needed:
+            hidden |= moved & (turns * offered < needed)
+            if hidden.sum() >= 0.9 * size:
                 break
         else:
             spare = np.flatnonzero(free & ~hidden)

@@ -74,7 +74,7 @@ def complete(
         )
         model, verdict = fit.model()
         moments = model.moments(table, steps, holes)
-    facts = tuple(search.candidates), search.timed_out
+    facts = [j for j in times + groups if j is not None], tuple(search.candidates), search.timed_out
     return Completion(frame, columns, order, steps, sources, table, model, moments, verdict, *facts)
 
 
@@ -91,6 +91,7 @@ class Completion:
     _model: DenseModel
     _moments: tuple[Array, Array]  # of the table's holes, row after row
     _verdict: Verdict
+    _named: list[int]  # the columns given as time or group
     candidates: tuple[Candidate, ...]
     timed_out: bool
 
@@ -172,6 +173,13 @@ class Completion:
                 if c.kind in kinds and np.isnan(c.codes).any()
             ]
             notes += [Note.about(text, columns=open_)] * bool(open_)
+        if unused := [j for j in self._named if not self._in_order]:
+            notes.append(
+                Note.about(
+                    "Order did not help on held-out cells, so these were not used for it",
+                    columns=unused,
+                )
+            )
         blank = np.sort(self._order.rows[np.isnan(self._table).all(axis=1)])
         if len(blank) and not self._in_order:
             notes.append(

@@ -20,6 +20,7 @@ from mixnorm.tables.race import Race, Verdict
 from mixnorm.tables.screen import Screen
 
 MOST_ROWS = 20_000  # learnt from, and filled at a time
+_TRUSTED, _MOST_SPREAD = 10, 1.2  # holes; and the draws' variance over the calibrated one
 _RUN = 200  # consecutive rows of a sample, which keep its order in time
 
 
@@ -49,11 +50,11 @@ class DenseModel:
         """
         holes = np.isnan(table)
         cols = np.nonzero(holes)[1]
+        sample, when = learnable(table, steps, self.screen)
         deviations = rng.standard_normal(len(cols))
         if holes[:, self.modelled].any():
             member = self.blend.pick(holes.sum(0)[self.modelled], rng)
             expert, margins = member.expert, member.margins
-            sample, when, _ = learnable(table, steps, self.screen)
             latent, weights = (
                 margins.latent(sample[:, self.modelled]),
                 rng.exponential(size=len(when)),
@@ -64,8 +65,17 @@ class DenseModel:
                 mean, variance = expert.condition(latent, when)
                 deviation = (other.condition(latent, when, rng)[0] - mean) / np.sqrt(variance)
                 deviations[place][self.modelled[cols[place]]] = deviation[asked[:, self.modelled]]
+        # A member that the bootstrap has upset may not widen what the held-out cells calibrated.
+        sizes = (np.bincount(cols, deviations**2) + _TRUSTED) / (np.bincount(cols) + _TRUSTED)
+        deviations /= np.sqrt(np.maximum(sizes / _MOST_SPREAD, 1))[cols]
         middle, spread = self.margins.gaussian(*moments, cols)
-        return self.margins.values(middle + spread * deviations, cols)
+        drawn = self.margins.values(middle + spread * deviations, cols)
+        # One wild draw would wreck a regression, and the tails beyond the data are a guess.
+        ends = np.array([np.fmin.reduce(sample), np.fmax.reduce(sample)])[:, cols]
+        step = np.fmin(3 * moments[1], (ends[1] - ends[0]) / 4)
+        return np.clip(
+            drawn, np.fmin(ends[0], moments[0] - step), np.fmax(ends[1], moments[0] + step)
+        )
 
     def _pieces(
         self, table: Array, steps: Array, asked: Array
@@ -125,12 +135,9 @@ class DenseFit:
 
         Only the `wanted` columns are scored, and only the `timed` ones may follow an order.
         """
-        sample = _with_stand_ins(table[sample_rows(table)])
-        margins = Margins.fit(sample)
-        screen = Screen.fit(sample, margins)
-        sample, steps, changed = learnable(table, steps, screen)
-        if changed:
-            margins = Margins.fit(_with_stand_ins(sample))
+        screen = Screen.fit(_with_stand_ins(table[sample_rows(table)]))
+        sample, steps = learnable(table, steps, screen)
+        margins = Margins.fit(_with_stand_ins(sample))
         modelled = np.fmax.reduce(sample) > np.fmin.reduce(sample)
         # One cell says nothing of its column's spread, so the whole table's stands in.
         doubt = np.where(np.sum(~np.isnan(sample), axis=0) > 1, 0.0, _overall(sample)[1])
@@ -164,13 +171,13 @@ def sample_rows(table: Array) -> Array:
     return np.union1d(starts[:, None] + np.arange(_RUN), extremes)
 
 
-def learnable(table: Array, steps: Array, screen: Screen) -> tuple[Array, Array, bool]:
-    """The rows to learn from, their steps in time, and whether any cell was screened out."""
+def learnable(table: Array, steps: Array, screen: Screen) -> tuple[Array, Array]:
+    """The rows to learn from, without what the screen rejects, and their steps in time."""
     rows = sample_rows(table)
     sample, steps = table[rows], steps[rows] * (np.diff(rows, prepend=-1) == 1)
     gross, sizes = screen.judge_table(sample)
     sample[gross.rows, gross.cols] = sample[sizes > 0] = np.nan
-    return sample, steps, bool(len(gross) or sizes.any())
+    return sample, steps
 
 
 def _overall(table: Array) -> tuple[float, float]:

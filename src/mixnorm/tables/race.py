@@ -94,7 +94,8 @@ class Race:
         for view in map(self._own, views):
             if narrow and (rows_per_column >= 1 or width <= 2):
                 gaussians.append(self._walk(view, lambda table, _: Gaussian.path(table)))
-            if width > 1 and not tall:
+            # On the many folds of a small table, factors are dear beside a covariance.
+            if width > 1 and not tall and not (gaussians and len(self.folds) > 2):
                 factors = self._walk(
                     view, lambda t, _: LowRank.path(t, self.rng, self.search.clock)
                 )
@@ -107,7 +108,8 @@ class Race:
         promising = (
             factors and factors.error < limit and factors.advantage(self._trial(self.baseline)) > 1
         )
-        promising = promising and not holds_variables(self.table.shape)
+        # Its fixed cost, paid in each of a small table's folds, would be most of the time.
+        promising = promising and len(self.folds) <= 2 and not holds_variables(self.table.shape)
         if factors and promising and factors.model.members[0].point[2] <= FEW_FACTORS:
             self._walk(self._uncentred(), lambda table, _: LowRank.general(table, self.search))
 
@@ -250,7 +252,10 @@ class Race:
     def _widening(self, blend: Blend, chosen: list[Entrant]) -> Array:
         """The table's calibration, and then each column's, which counts as far as it has cells."""
         trial = self._relative(blend, chosen)
-        overall = trial.calibration()
+        # Indicators are bounded on both sides, and their errors say little of a measurement's.
+        free = np.isinf(self.margins.high - self.margins.low)[self.cols]
+        free |= not free.any()
+        overall = Trial(None, trial.errors[free], trial.variances[free]).calibration()
         own = [
             Trial(None, trial.errors[cells], overall * trial.variances[cells]).calibration()
             for cells in by_column(self.cols, self.table.shape[1])

@@ -23,7 +23,14 @@ class Screen:
     fences: Array  # (5, columns): far below, the central range's ends around its median, far above
 
     @classmethod
-    def fit(cls, table: Array, margins: Margins) -> Self:
+    def fit(cls, table: Array) -> Self:
+        # A repeated extreme may be a code such as -99, so it cannot vouch for itself.
+        for end in (np.fmin.reduce(table), np.fmax.reduce(table)):
+            pile, seen = table == end, np.sum(~np.isnan(table), axis=0)
+            size = pile.sum(0)
+            doubted = (size > 1) & (end != 0) & (seen - size >= np.maximum(size, FEWEST_TO_TRIM))
+            table = np.where(pile & doubted, np.nan, table)
+        margins = Margins.fit(table)
         low, middle, high = central_quantiles(table)[[0, 12, -1]]
         ends = margins.latent(np.array([low, high]))
         counts = np.sum(~np.isnan(table), axis=0)

@@ -46,10 +46,8 @@ def own_margins(cells: Cells) -> tuple[Margins, Screen]:
 
 
 def _screened_margins(table: Array, cols: Any) -> tuple[Margins, Screen]:
-    margins = Margins.fit(table)
-    fences = Screen.fit(table, margins).fences
-    if (far := (table < fences[0]) | (table > fences[-1])).any():
-        margins = Margins.fit(np.where(far, np.nan, table))
+    fences = Screen.fit(table).fences
+    margins = Margins.fit(np.where((table < fences[0]) | (table > fences[-1]), np.nan, table))
     return margins[cols], Screen(fences[:, cols])
 
 

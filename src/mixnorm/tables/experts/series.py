@@ -17,7 +17,7 @@ from mixnorm.kernels import choose, kernel
 from mixnorm.tables.experts.base import LEAST_VARIANCE
 
 WIDEST_WINDOW = 200  # cells
-_ORDERS = (1, 3, 7)  # a level, a trend, a week
+_ORDERS = (1, 3, 7, 13)  # a level, a trend, a week of days, a year of months
 _SHRINKAGE = 0.003  # of the covariances between different columns
 _FREEDOM = 5.0  # of the innovations' Student's t
 _STEPS = 3  # of EM at each order
@@ -41,6 +41,8 @@ class Series:
         for order in _ORDERS:
             whole = np.flatnonzero(ages >= order)
             size = (order + 1) * width
+            if order == _ORDERS[-1] and len(grid) * size > WIDEST_WINDOW * 500:
+                return
             if size > len(whole) or size * max(np.isnan(grid).mean() / 0.4, 1) > WIDEST_WINDOW:
                 return
             windows = _windows(filled, order)[whole]
@@ -118,16 +120,21 @@ class Series:
 def follows(table: Array, steps: Array) -> bool:
     """Whether some column changes less from one row to the next than between rows far apart."""
     near, pairs = _mean_change(np.diff(table, axis=0)[steps[1:] > 0])
-    far = _mean_change(table - np.roll(table, len(table) // 2, axis=0))[0]
-    return bool(np.any(near < far * (0.9 - np.sqrt(2 * np.log(10 * table.shape[1]) / pairs))))
+    far = _mean_change(table - _shuffled(table, 0))[0]
+    return bool(np.any(near < far * (0.9 - np.sqrt((0.5 + 3 * np.log(table.shape[1])) / pairs))))
 
 
 def follows_along(table: Array) -> bool:
     """Whether a cell is nearer to the next in its row than to others of its row or column."""
     near, pairs = _mean_change(np.diff(table, axis=1).ravel())
-    far = [table - np.roll(table, table.shape[axis] // 2, axis) for axis in (0, 1)]
+    far = [table - _shuffled(table, axis) for axis in (0, 1)]
     least = min(_mean_change(changes.ravel())[0] or np.inf for changes in far)
     return bool(near < least * (0.9 - 2 / np.sqrt(pairs)) < np.inf)
+
+
+def _shuffled(table: Array, axis: int) -> Array:
+    """No fixed shift would do: it could be a whole number of seasons."""
+    return np.random.default_rng(0).permutation(table, axis=axis)
 
 
 def _mean_change(changes: Array) -> tuple[Array, Array]:
