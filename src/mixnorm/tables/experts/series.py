@@ -183,13 +183,14 @@ class _Holes:
         variances.put(self.places, self.covariances[:, 0])
         # Where a column's cells are harder to predict from their neighbours, its holes are too.
         seen.put(self.places, 0.0)
-        squares /= squares.sum(0) / np.maximum(seen.sum(0), 1) + LEAST_VARIANCE
+        usual = (squares.sum(0) + 1) / (seen.sum(0) + 1)
+        squares /= usual
         ticks, series = np.arange(len(seen)), np.cumsum(self.ages == 0)
         first = np.maximum(ticks - _NEARBY, ticks - self.ages)
         stop = np.minimum(ticks + _NEARBY + 1, np.searchsorted(series, series, "right"))
         sums = np.pad(np.cumsum([squares, seen], axis=1), ((0, 0), (1, 0), (0, 0)))
         nearby = sums[:, stop] - sums[:, first] + 2
-        return np.asarray(variances * nearby[0] / nearby[1])
+        return np.asarray(variances * usual * nearby[0] / nearby[1])
 
     def draw(self, rng: np.random.Generator) -> Array:
         drawn = self.filled.copy()
