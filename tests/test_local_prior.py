@@ -197,6 +197,36 @@ def test_pixels_that_no_coil_sees_are_reported_and_covered(heart):
     assert covered(found, as_matrix(heart))[maps.ravel() == 0].mean() > 0.7
 
 
+def test_ghosts_of_a_pure_lattice_are_reported_and_covered(heart):
+    images = heart * np.linspace(-0.5, 1, len(heart))[:, None, None]
+    frames, rows, _ = np.indices(heart.shape)
+    mask = (frames - rows) % 4 == 0
+    found = mn.recover(mn.FourierSketch(scanned(images, mask), mask))
+    assert "4 groups" in found.notes[-1]
+    assert covered(found, as_matrix(images)).mean() > 0.75
+    assert mn.FourierSketch(scanned(images, mask), mask | (rows == 22)).interleaves == 1
+
+
+def test_shaded_maps_and_uneven_frames_cost_neither_accuracy_nor_tight_error_bars(heart):
+    truth, rng = as_matrix(heart), np.random.default_rng(0)
+    mask = scanner.cartesian_mask(heart.shape, 5, rng) | (rng.random((12, 44, 1)) < 0.2)
+    maps, errors = scanner.coil_maps(heart.shape[1:], 3), []
+    for shading in (1, 1e4 * 3 ** scanner.coordinates(heart.shape[1:])[1]):
+        kspace = scanned(heart, mask, shading * maps, 60)
+        found = mn.recover(mn.FourierSketch(kspace, mask, shading * maps))
+        errors.append(np.linalg.norm(found.matrix() - truth))
+        assert np.linalg.norm(all_errors(found)) < 3 * errors[-1]
+    assert errors[1] < 1.5 * errors[0]
+
+
+def test_a_bright_still_scene_is_denoised():
+    rng = np.random.default_rng(0)
+    scene = np.full((1, 64 * 64), 100, np.float32)
+    noisy, out = scene + rng.standard_normal(scene.shape, np.float32), np.empty_like(scene)
+    shrink(noisy, out, (64, 64), 3.0, None, True, rng)
+    assert np.std(out - scene) < 0.4
+
+
 def test_rows_of_very_uneven_density_are_evened_out(heart):
     """True radial lines, whose samples crowd the centre, through FINUFFT."""
     finufft, grid = pytest.importorskip("finufft"), heart.shape[1:]

@@ -1,14 +1,18 @@
 """Undersampled k-space of a series of images."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from mixnorm.core.arrays import Array, as_numbers, finite_array, require_finite
 from mixnorm.core.storage import PathLike
 from mixnorm.measurements.column_sketch import ColumnSketch
 from mixnorm.measurements.fourier_maps import estimate_maps
 from mixnorm.operators.fourier import Coils, FourierOperator
+
+DARKEST = 0.05  # of the coils' largest gain: dividing by less would amplify what is all noise
 
 
 class FourierSketch(ColumnSketch):
@@ -29,6 +33,8 @@ class FourierSketch(ColumnSketch):
         coils: the sensitivities in use.
     """
 
+    source: FourierOperator
+
     def __init__(self, kspace: Any, mask: Any, coils: Any = None) -> None:
         kspace, mask = _checked(kspace, mask)
         frames, count, *grid = kspace.shape
@@ -46,12 +52,26 @@ class FourierSketch(ColumnSketch):
             self.coils = estimate_maps(kspace, mask) if count > 1 else np.ones((1, *grid))
         self._set_up(FourierOperator(Coils(self.coils), points), y, exists)
         self.row_grid, self.bundle = tuple(grid), count
+        self.interleaves = _interleaves(taken)
+
+    def unshaded(self) -> tuple[Self, Array | float]:
+        shading = np.linalg.norm(self.coils, axis=0)
+        shading = np.maximum(shading, DARKEST * shading.max())
+        source = FourierOperator(Coils(self.coils / shading), self.source.points)
+        return self._changed(source=source), shading.ravel()
 
     def save(self, path: PathLike) -> None:
         raise ValueError(
             "a FourierSketch has no seed to save; keep its arrays, for instance with "
             "numpy.savez(path, kspace=kspace, mask=mask, coils=data.coils)"
         )
+
+
+def _interleaves(taken: Array) -> int:
+    """Into how many groups the frames fall that have no point of k-space in common."""
+    sampled = sparse.csr_array(taken[taken.any(axis=1)])
+    labels = connected_components(sparse.block_array([[None, sampled], [sampled.T, None]]))[1]
+    return len(np.unique(labels[: sampled.shape[0]]))
 
 
 def _checked(kspace: Any, mask: Any) -> tuple[Array, Array]:

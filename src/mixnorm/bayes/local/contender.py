@@ -1,5 +1,6 @@
 """The locally low-rank prior as a contender in `recover`."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,10 +23,11 @@ def contend(
     data: ColumnSketch, search: Search, fold: Fold, grid: tuple[int, ...], noisy_cells: bool
 ) -> "Local | None":
     """The fit, or None if it predicts the fold no better than the mean column or zero does."""
+    data, shading = data.unshaded()
     problem = Problem.of(data, grid, fold, search.seed)
     if problem is None:
         return None
-    local = Local(problem, anneal(problem, search), search.seed, noisy_cells)
+    local = Local(problem, anneal(problem, search), shading, search.seed, noisy_cells)
     return local if local.trial.beats(local.baseline) else None
 
 
@@ -33,6 +35,7 @@ def contend(
 class Local:
     problem: Problem
     run: Annealing
+    shading: Array | float  # the images of `problem` are those of the data times this
     seed: int
     noisy_cells: bool  # error bars are for a cell as it would be observed, noise included
 
@@ -51,17 +54,18 @@ class Local:
         """
         data, series = self.problem.data, self.run.mean
         ranks = np.arange(1, min(data.shape) + 1)
-        spare = np.asarray(1 - ranks * (sum(data.shape) - ranks) / data.count)
-        if spare[0] <= 0:
+        spare = 1 - ranks * (sum(data.shape) - ranks) / data.count
+        count = np.count_nonzero(spare > 0)
+        if not count:
             return False
         beyond = (np.cumsum(_squared_spectrum(series))[::-1][1:] / series.size).tolist()
-        best = np.array([*beyond, 0.0])[spare > 0] + self.residuals.noise / spare[spare > 0]
+        best = np.array([*beyond, 0.0][:count]) + self.residuals.noise / spare[:count]
         margin = max(1 - BLOCK_COLUMNS / len(series), 0.5)
         return bool(best.min() < margin * self.residuals.held_out)
 
     def finish(self) -> Outcome:
         problem, series = self.problem, self.run.mean
-        measured = problem.weights.any(axis=1)
+        measured = np.asarray(problem.weights.any(axis=1))
         mean_image = series.mean(axis=0, where=measured[:, None])
         series = np.where(measured[:, None], series, mean_image)
         reach = Reach.of(problem, mean_image.astype(problem.data.dtype), self.seed)
@@ -69,12 +73,15 @@ class Local:
         variance += self.noisy_cells * self.residuals.noise
         mean = np.multiply(series, problem.unit, dtype=double(series.dtype))
         mean += problem.offset
-        posterior = Cellwise(mean.T, np.multiply(np.sqrt(variance), problem.unit, dtype=float).T)
+        mean /= self.shading
+        errors = np.multiply(np.sqrt(variance), problem.unit / self.shading, dtype=float)
+        posterior = Cellwise(mean.T, errors.T)
         unobserved = Unobserved(
             *(tuple(np.flatnonzero(flags).tolist()) for flags in (reach.pixels, ~measured))
         )
+        notes = _notes(reach, problem.data.interleaves)
         return Outcome(
-            estimate=Estimate(posterior, self.residuals.misfit, unobserved, _notes(reach)),
+            estimate=Estimate(posterior, self.residuals.misfit, unobserved, tuple(notes)),
             learnt=None,
             chosen=f"{NAME}, threshold {self.run.threshold * problem.unit:.2g}",
             holdout_error=self.trial.error,
@@ -92,11 +99,16 @@ def _squared_spectrum(series: Array) -> Array:
     return np.linalg.eigvalsh(gram)
 
 
-def _notes(reach: Reach) -> tuple[str, ...]:
-    if reach.share < NOTED_SHARE:
-        return ()
-    return (
-        f"About {reach.share:.0%} of the directions in an image are measured in no column, or "
-        "barely. There the estimate is the prior's guess, which held-out measurements cannot "
-        "check; the error bars are widened for it.",
-    )
+def _notes(reach: Reach, interleaves: int) -> Iterator[str]:
+    if reach.share >= NOTED_SHARE:
+        yield (
+            f"About {reach.share:.0%} of the directions in an image are measured in no column, or "
+            "barely. There the estimate is the prior's guess, which held-out measurements cannot "
+            "check; the error bars are widened for it."
+        )
+    if interleaves > 1:
+        yield (
+            f"The frames fall into {interleaves} groups that share no sample, so changes over time "
+            "can pass for ghosts that held-out samples do not reveal; the error bars are widened "
+            "for it. A few central lines in every frame would prevent this."
+        )

@@ -8,7 +8,7 @@ noise, plus an allowance for the directions that nothing measures, of which no h
 from typing import NamedTuple
 
 import numpy as np
-from scipy.ndimage import gaussian_filter
+from scipy.ndimage import gaussian_filter, uniform_filter1d
 
 from mixnorm.bayes.local.design import apply, measured_part, random_signs
 from mixnorm.bayes.local.problem import Problem
@@ -18,6 +18,7 @@ from mixnorm.core.threads import parallel_map
 POWERS = (0.55, 0.2, 0.25)  # of the changes, the detail and the difference from the mean image
 EVEN_SHARE = 0.05  # of the variance, spread over all pixels alike
 UNMEASURED = 1.5  # the error in unmeasured directions, over what the prior put there
+FEW_HOLES = 0.15  # below this share they lie among measured ones, and are filled in ever better
 
 
 class Residuals(NamedTuple):
@@ -74,7 +75,8 @@ def variances(
     """Of every cell of `series`, (d2, d1)."""
     # The noise is itself in doubt by the sampling error of the hold-out.
     doubt = residuals.held_out / np.sqrt(np.count_nonzero(problem.held))
-    level = max(residuals.held_out - residuals.noise, doubt) + UNMEASURED**2 * reach.filled_in
+    level = max(residuals.held_out - residuals.noise, doubt)
+    level += UNMEASURED**2 * reach.filled_in * min(reach.share / FEW_HOLES, 1.0)
     level = max(level, float(np.finfo(np.float32).eps) ** 2)
     mean_image, out = series.mean(axis=0), np.empty(series.shape, np.float32)
 
@@ -89,14 +91,19 @@ def variances(
         out[column] = signs[0] ** POWERS[0] * signs[1] ** POWERS[1] * signs[2] ** POWERS[2]
         return motion
 
-    motion = sum(parallel_map(locate, range(len(series)))) / len(series)
+    motion = smooth(np.asarray(sum(parallel_map(locate, range(len(series)))))) / len(series)
     out *= (1 - EVEN_SHARE) * level / float(out.mean(dtype=np.float64))
     out += EVEN_SHARE * level
     # A column with fewer measurements than most is less sure, up to knowing only the mean image.
     counts = np.count_nonzero(problem.weights, axis=1)
-    scarcity = 1 - counts / np.median(counts[counts > 0])
-    for column in np.flatnonzero(scarcity > 0):
-        out[column] += scarcity[column] ** 2 * smooth(np.asarray(motion))
+    shortfalls = np.median(counts[counts > 0]) / np.maximum(counts, 1e-6) - 1
+    for column in np.flatnonzero(shortfalls > 0):
+        out[column] += np.minimum(shortfalls[column] ** 2 * out[column], motion)
+    if (period := problem.data.interleaves) > 1:
+        # Ghosts of interleaved sampling flicker with its period.
+        flicker = squared_moduli(series - uniform_filter1d(series, period, axis=0, mode="nearest"))
+        out += uniform_filter1d(np.stack([smooth(image) for image in flicker]), period, axis=0)
+        out += flicker.mean()  # and what is missing may belong anywhere
     out += residuals.strays[:, None]
     out[:, reach.pixels] += squared_moduli(mean_image).max() / 2  # they may be anything seen
     return out

@@ -1,5 +1,7 @@
 """Generated series (frames, side, side), with values of about 0 to 1."""
 
+from typing import Any
+
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
@@ -14,7 +16,7 @@ def beating_heart(side: int, frames: int, rng: np.random.Generator) -> Array:
     beat, breath = np.sin(2 * np.pi * 2.7 * time), 0.03 * np.sin(2 * np.pi * time)
     inflow = np.exp(-(((time - 0.4) / 0.25) ** 2))
     series = np.zeros((frames, side, side))
-    for row, col, height, width, value in [
+    organs: list[tuple[Any, ...]] = [
         (0, 0, 0.72, 0.9, 0.35 + 0.06 * _texture(side, rng)),
         (breath - 0.05, -0.52, 0.42 + breath, 0.22, 0.05),
         (breath - 0.05, 0.58, 0.4 + breath, 0.18, 0.05),
@@ -22,7 +24,8 @@ def beating_heart(side: int, frames: int, rng: np.random.Generator) -> Array:
         (breath - 0.15, 0.08, 0.3 + 0.02 * beat, 0.3 + 0.02 * beat, 0.45 + 0.1 * time),
         (breath - 0.15, 0.14, 0.16 + 0.05 * beat, 0.14 + 0.04 * beat, 0.65 + 0.35 * inflow),
         (breath - 0.2, -0.12, 0.14 + 0.03 * beat, 0.05 + 0.02 * beat, 0.9 - 0.3 * time),
-    ]:
+    ]
+    for row, col, height, width, value in organs:
         series += _ellipse(u - row, v - col, height, width) * (value - series)
     return series
 
