@@ -33,8 +33,8 @@ def draw_instruments(scores: pd.DataFrame, frames: pd.DataFrame) -> Figure:
     setups = " ".join(f"The {series}: {design}." for series, design in designs.items())
     caption = (
         f"The middle frame of two generated series. {setups} Errors in the titles are relative, "
-        "over all frames. The mixed norm's radius is set from the true frames' norms; mn.recover is "
-        "told only the shape of a frame."
+        "over all frames. The mixed norm's radius is set from the true frames' norms; mn.recover "
+        "is told only the shape of a frame."
     )
     headline(figure, f"Against the better rival's error, mn.recover's is {parts}", caption)
     return figure
