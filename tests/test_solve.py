@@ -236,6 +236,8 @@ def test_penalised_form_reaches_the_conic_optimum(alpha, lambdas):
         ({"radius": np.nan}, "radius must be a positive"),
         ({"radius": 1, "alpha": -1}, "alpha must be a positive"),
         ({"radius": 1, "tol": 0}, "tol must be a positive"),
+        ({"radius": 1e200}, "radius=1e.200 is too far from the data"),
+        ({"radius": 1, "alpha": 1e-200}, "alpha=1e-200 is too far from the data"),
         ({}, "give radius"),
         ({"rank": 2}, "rank goes with alpha"),
         ({"radius": 1, "norm": "trace"}, "norm must be one of"),
@@ -248,6 +250,19 @@ def test_penalised_form_reaches_the_conic_optimum(alpha, lambdas):
 def test_bad_options_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         mn.solve(mn.sketch(np.eye(3), 2), **options)
+
+
+def test_a_start_that_is_no_fit_is_named():
+    with pytest.raises(TypeError, match="start must be an earlier Fit, not ndarray"):
+        mn.solve(mn.sketch(np.eye(3), 2), radius=1, start=np.eye(3))
+
+
+@pytest.mark.parametrize("norm", NORMS)
+def test_the_most_extreme_radii_that_are_taken(norm):
+    data = draw("sketch", (4, 5), 3)[1]
+    assert mn.solve(data, norm, 1e-68).converged
+    plain = mn.solve(data, norm, 1e4).matrix()
+    assert mn.solve(data, norm, 1e120).matrix() == pytest.approx(plain, abs=0.1)
 
 
 def test_the_nuclear_norm_is_spelt_either_way():

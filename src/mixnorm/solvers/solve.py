@@ -17,6 +17,7 @@ from mixnorm.solvers.monitor import Monitor
 from mixnorm.solvers.program import Program, Units, require_measurements
 
 SOLVERS = ("auto", "admm", "sdp")
+_LEAST_RATIO, _LARGEST_RATIO = 1e-70, 1e120  # of a bound to ||y||; beyond, its powers leave float64
 
 
 def solve(
@@ -67,6 +68,8 @@ def solve(
     ):
         if option is not None and solver != owner:
             raise ValueError(f"{name} applies to solver={owner!r}, not to {solver!r}")
+    if start is not None and not isinstance(start, Fit):
+        raise TypeError(f"start must be an earlier Fit, not {type(start).__name__}")
     if start is not None and (len(start.left), len(start.right)) != data.shape:
         raise ValueError(
             f"start has shape {len(start.left), len(start.right)}, but the data's is {data.shape}"
@@ -80,6 +83,12 @@ def solve(
         if units.size == 0:
             left, right = (np.zeros((side, 1), data.dtype) for side in data.shape)
             return monitor.finish(left, right, 0.0, 0.0, 0.0)
+        for name, bound in (("radius", radius), ("alpha", alpha)):
+            if bound is not None and not _LEAST_RATIO <= bound / units.size <= _LARGEST_RATIO:
+                raise ValueError(
+                    f"{name}={bound:g} is too far from the data's norm, {units.size:.3g}; keep it "
+                    f"between {_LEAST_RATIO:g} and {_LARGEST_RATIO:g} times that"
+                )
         with units.data.running(client, memory) as scaled:
             bounds = radius / units.size, alpha and alpha / units.size
             program = Program(scaled, BY_NAME[norm], *bounds, is_on_cluster=client is not None)
