@@ -91,10 +91,11 @@ def test_independent_entries_around_a_level_have_no_structure(rng):
     assert 0.85 < covered(found, truth).mean() < 0.95
 
 
-def test_too_few_measurements_give_honest_intervals(rng):
-    truth = product(rng, 500, 5, 1)
+@pytest.mark.parametrize("sizes", [(1, 1, 1, 1, 1), (1.2, 0.03, 0.5, 0.1, 1.8)])
+def test_too_few_measurements_give_honest_intervals(sizes, rng):
+    truth = np.outer(rng.standard_normal(500), sizes)
     found = mn.recover(mn.sketch(truth, 100))
-    assert covered(found, truth).mean() > 0.75 and error(found, truth) <= 1
+    assert covered(found, truth).mean() > 0.8 and error(found, truth) <= 1
 
 
 def test_values_whose_squares_overflow_are_recovered(rng):
@@ -212,3 +213,19 @@ class TestNeighbours:
     def test_a_grid_must_fit(self, case):
         with pytest.raises(ValueError, match="column_grid"):
             mn.recover(case[1], column_grid=(7, 7))
+
+
+def test_an_exact_hadamard_sketch_of_few_columns_is_recovered():
+    """Each coefficient is seen a few times, so the slowest would pass for gross errors."""
+    for seed in range(2):
+        truth = product(np.random.default_rng(seed), 1024, 40, 2)
+        found = mn.recover(mn.sketch(truth, 200, kind="hadamard"))
+        assert error(found, truth) < 1e-5 and not found.notes
+
+
+def test_factors_that_the_spectrum_hides_are_found_near_the_fewest_measurements():
+    errors = []
+    for seed in range(5):
+        truth = product(np.random.default_rng(seed), 30, 30, 3)
+        errors.append(error(mn.recover(mn.sketch(truth, 8, seed)), truth))
+    assert np.median(errors) < 1e-4

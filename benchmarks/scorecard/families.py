@@ -263,7 +263,7 @@ def dense_outliers(rng):
     return corrupted(rng, random_dense(rng, snr=(20, 30)), 0.02)
 
 
-def _stored(name, member):
+def stored(name, member):
     if "MIXNORM_DATA" not in os.environ:
         raise FileNotFoundError(f"set MIXNORM_DATA to the folder that holds {name}.npz")
     with np.load(Path(os.environ["MIXNORM_DATA"]) / f"{name}.npz") as archive:
@@ -277,7 +277,7 @@ def _patch(rng, cube, side):
 
 
 def wake(rng):
-    return _stored("wake", "matrix")
+    return stored("wake", "matrix")
 
 
 def pines(rng):
@@ -287,16 +287,16 @@ def pines(rng):
 
 
 def jasper(rng):
-    return _patch(rng, _stored("jasper", "matrix").reshape(-1, 100, 100), 35)
+    return _patch(rng, stored("jasper", "matrix").reshape(-1, 100, 100), 35)
 
 
 def ecg(rng):
     start = rng.integers(30_000)
-    return _stored("ecg", "matrix")[:, start : start + 6000 : 4]
+    return stored("ecg", "matrix")[:, start : start + 6000 : 4]
 
 
 def street(rng):
-    frames = _stored("street", "images")[rng.integers(200) :][:80]
+    frames = stored("street", "images")[rng.integers(200) :][:80]
     return frames.reshape(80, 32, 8, 32, 8).mean(axis=(2, 4)).reshape(80, -1)
 
 
@@ -321,5 +321,5 @@ def real_entries(rng, source, chance):
 
 @family("dense/real-brain")
 def real_dense(rng):
-    image = _stored("brain", "images")[rng.integers(24), 4:124, 4:124]
+    image = stored("brain", "images")[rng.integers(24), 4:124, 4:124]
     return mixed(rng, image.reshape(24, 5, 24, 5).mean(axis=(1, 3)), 280, 30)

@@ -113,7 +113,8 @@ class _Read(NamedTuple):
 
 
 def column_means(block: SketchBlock, model: FactorModel) -> Array:
-    return infer(block, model, None).mean("right") @ model.left.T
+    right = infer(block, model, None).mean("right")
+    return right.reshape(len(right) * block.operator.members, model.rank) @ model.left.T
 
 
 def held_out_errors(

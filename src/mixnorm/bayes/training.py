@@ -102,8 +102,7 @@ def train(
         if prior:
             settling *= 4  # a message spreads over a few neighbours in a step
         error = max(count - left_over - spent * (1 - model.shares.min()), 1.0)
-        # The closer U's parameters come to the measurements left for them, the slower the descent.
-        distance = max(moved / error, settling**2) / (1 - np.sqrt(min(model.crowding, 0.8))) ** 2
+        distance = max(moved / error, settling**2)
         if len(alive := np.flatnonzero(sums.size > 1)) not in (0, model.classes):
             model = model.with_classes(alive, model.shares[alive])
 
@@ -114,7 +113,8 @@ def train(
         least, idle = np.where(gained, progress, least), idle + 1
         if gained[0] or (gained.any() and distance < 100 * least[0]):
             best, idle = model, 0
-        yield best, least[0] if idle else distance
+        # The closer U's parameters come to the measurements left for them, the slower the descent.
+        yield best, distance / (1 - np.sqrt(min(model.crowding, 0.8))) ** 2 if not idle else np.inf
 
 
 def _with_noise_learnt(
