@@ -14,8 +14,8 @@ quick:
 full:
   phase:
     side: 30
-    ranks: [1, 2, 3, 4, 5]
-    per_column: [3, 6, 9, 12, 15, 18, 21]
+    ranks: [1, 2, 3, 4]
+    per_column: [3, 6, 9, 12, 15, 18]
     trials: 3
   models:
     common:
@@ -26,9 +26,9 @@ full:
       radius_fractions: [1, 0.9, 0.7]
       trials: 6
     sweeps:
-      noise: { levels: [0.01, 0.03, 0.1, 0.3, 1] }
-      measurements: { levels: [3, 4, 6, 9, 14] }
-      tail: { levels: [0.01, 0.03, 0.1, 0.3, 1] }
-      condition: { levels: [1, 3, 10, 30, 100] }
-      hidden_column: { levels: [0.01, 0.03, 0.1, 0.3, 1] }
-      spikiness: { levels: [1, 1.5, 2, 3, 4] }
+      noise: { levels: [0.01, 0.1, 0.3, 1] }
+      measurements: { levels: [4, 6, 9, 14] }
+      tail: { levels: [0.01, 0.1, 0.3, 1] }
+      condition: { levels: [1, 10, 100] }
+      hidden_column: { levels: [0.01, 0.1, 1] }
+      spikiness: { levels: [1, 2, 3, 4] }

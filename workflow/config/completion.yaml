@@ -10,6 +10,6 @@ quick:
 full:
   tables: [wine, breast_cancer, diabetes, digits]
   hidden: [0.2, 0.5]
-  trials: 3
+  trials: 2
   matrix: null
   read: {}

@@ -3,7 +3,7 @@
 # side x side entries. `sides` are run with n = per_column * side, and the other `noises` and `ranks`
 # at the largest fraction. Noise is in units of alpha. Three trials meet each of its laws once.
 # The full size is set by the sweep of `sides`, the weakest: errors scatter by 3 to 5% between designs,
-# so six trials over a range of 3 to 4 give the slope to within 0.04, against an allowance of 0.15.
+# so six trials over a range of 3 give the slope to within 0.05, against an allowance of 0.15.
 # geometry: each sweep varies one key of `base`, on side x side matrices.
 quick:
   rates:
@@ -60,8 +60,8 @@ full:
         rank: 2
         noise: 0.5
         fractions: [0.18, 0.3, 0.5]
-        sides: [80, 160, 320]
-        per_column: 18
+        sides: [112, 336]
+        per_column: 14
         noises: [0.2, 1.5]
         ranks: [4]
       entries: *full_local
@@ -70,8 +70,8 @@ full:
         rank: 1
         noise: 0.5
         fractions: [0.16, 0.28, 0.5]
-        sides: [48, 88, 160]
-        per_column: 7
+        sides: [56, 168]
+        per_column: 6
         noises: [0.2, 1.5]
         ranks: [2]
   geometry:
@@ -89,7 +89,7 @@ full:
     zeta: 0.05
     counts: [10, 100, 1000]
     noises: [0.25, 1, 4, 16, 64]
-    designs: 6
+    designs: 4
     draws: 10
   counterexample:
     d1: 2

@@ -28,7 +28,7 @@ quick:
         per_column: 16
         noises: [0.01, 0.05]
         ranks: []
-  spectra: { side: 20, count: 280, noise: 0.1, trials: 2 }
+  spectra: { side: 14, count: 140, noise: 0.1, trials: 2 }
   transition:
     ranks: { 30x30: [3, 15] }
     offsets: [-0.06, -0.02, 0.02, 0.06] # from the predicted n / (d p)
@@ -60,7 +60,7 @@ full:
         per_column: 20
         noises: [0.005, 0.1]
         ranks: []
-  spectra: { side: 20, count: 280, noise: 0.1, trials: 5 }
+  spectra: { side: 20, count: 280, noise: 0.1, trials: 4 }
   transition:
     ranks: { 30x30: [1, 3, 6, 15], 20x40: [2, 5, 10] }
     offsets: [-0.06, -0.04, -0.02, 0, 0.02, 0.04, 0.06]

@@ -40,7 +40,7 @@ def check_bound(rows: pd.DataFrame) -> Outcome:
         return Outcome(Verdict.INCONCLUSIVE, "the ends of a bracket cross")
     sweep, slope = max(excess_slopes(rows, "power").items(), key=lambda item: item[1].high)
     if slope.high > SLOPE_ALLOWANCE:
-        evidence = f"it may outgrow the rate without its logarithms, with slope {slope} in {sweep}"
+        evidence = f"the slope in {sweep} is {slope}, which is not surely below {SLOPE_ALLOWANCE}"
         return Outcome(Verdict.INCONCLUSIVE, evidence)
     constant = (rows["upper"] / rows["power"]).max()
     verdict = Verdict.HOLDS if constant <= LARGEST_CONSTANT else Verdict.INCONCLUSIVE

@@ -121,7 +121,7 @@ def _check(worst: pd.DataFrame, estimator: str) -> Outcome:
     if outcome.verdict == Verdict.HOLDS and fraction > LARGEST_FRACTION:
         evidence = f"n reaches {fraction:.2f} of the entries, where low rank is hardly needed"
         return Outcome(Verdict.INCONCLUSIVE, evidence)
-    if outcome.verdict == Verdict.HOLDS and share > LARGEST_SHARE:
-        evidence = f"the error reaches {share:.2f} of the zero estimate's"
+    if outcome.verdict != Verdict.FAILS and share > LARGEST_SHARE:
+        evidence = f"the error reaches {share:.3g} times the zero estimate's"
         return Outcome(Verdict.INCONCLUSIVE, evidence)
     return outcome

@@ -90,13 +90,19 @@ def draw_forced_constants(forced: pd.DataFrame) -> Figure:
         for _, rows in own.groupby(["form", "family"], sort=False):
             form, family = rows.iloc[0][["form", "family"]]
             look = FORMS[form] | {"ls": ("-", "--", ":")[families.index(family) % 3]}
-            look["label"] = f"{form}, {family}" if len(families) > 1 else look["label"]
+            if len(families) > 1:
+                look["label"] = f"{form}: {family}, x = {rows['parameter'].iloc[0]}"
             ax.loglog(rows["x"], rows["constant"], **look)
         if fails := check_growth(own[own["form"] == "printed"]).verdict == Verdict.FAILS:
             refuted.append(str(claim))
         ax.set_title(f"{claim}: {'refuted' if fails else 'not refuted'}")
-        ax.set(xlabel="; ".join(own["parameter"].unique()), ylabel="least possible constant")
-        ax.legend(fontsize=7.5, title=families[0] if len(families) == 1 else None)
+        ax.set(
+            xlabel="x" if len(families) > 1 else own["parameter"].iloc[0],
+            ylabel="least possible constant",
+        )
+        low, high = ax.get_ylim()
+        ax.set_ylim(low, high * (high / low) ** 0.3)  # room for the legend
+        ax.legend(loc="upper left", fontsize=7, title=families[0] if len(families) == 1 else None)
     headline(
         figure,
         f"No absolute constant will do for {len(refuted)} of {claims.ngroups} claims as printed"
@@ -159,4 +165,4 @@ def _draw_families(ax: Axes, trials: pd.DataFrame, color: str) -> None:
     ax.set_yticks(range(len(names)), list(names))
     ax.set(xlim=0, ylim=(len(names) - 0.5, -0.5), xlabel="error / rate")
     ranks = ", ".join(map(str, sorted(trials["rank"].unique())))
-    ax.set_title(f"every fit, at ranks {ranks}", fontsize=9)
+    ax.set_title(f"every fit (r = {ranks})", fontsize=9)

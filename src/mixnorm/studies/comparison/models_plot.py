@@ -40,11 +40,10 @@ def draw_models(trials: pd.DataFrame) -> Figure:
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside right center")
     medians = trials.pivot_table("error", ["sweep", "level"], "method", aggfunc="median")
     ratios = medians["mixed norm"] / medians.min(axis=1)
-    wins = ", ".join(
-        f"{method} in {count}" for method, count in medians.idxmin(axis=1).value_counts().items()
-    )
+    ties = medians.le(1.05 * medians.min(axis=1), axis=0).sum().sort_values(ascending=False)
+    wins = ", ".join(f"{method} in {count}" for method, count in ties.items() if count)
     finding = (
-        f"Of {len(ratios)} settings, the least error is that of {wins}.\n"
+        f"Within 5% of the least error, of {len(ratios)} settings: {wins}.\n"
         f"The mixed norm has up to {ratios.max():.1f} times the least "
         f"({_SWEEPS[ratios.idxmax()[0]][0].lower()})"
     )

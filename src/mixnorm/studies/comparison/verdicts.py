@@ -40,9 +40,9 @@ def judge_advantage(trials: pd.DataFrame) -> Claim:
     return judge(
         Paper.LEE,
         "Section 1.3, conditioning",
-        "On badly conditioned matrices the convex estimator has an advantage over alternating "
-        "methods. (The paper argues from guarantees. This compares errors, with both tuned and "
-        "AltGDmin's gradient scaled.)",
+        "It suggests, from their guarantees, that the convex estimator has an advantage over "
+        "alternating methods on badly conditioned matrices. (The race of errors is our own test. "
+        "Both are tuned, and AltGDmin has the scaled gradient that the paper says may help it.)",
         printed=check_advantage(worst, "mixed norm").if_certified(certified),
         controls={"least squares": check_advantage(worst, "least squares")},
         figure="low_rank_models",

@@ -57,7 +57,7 @@ def draw_completion(trials: pd.DataFrame) -> Figure:
         figure,
         f"recover has the lowest error in {winners.get('recover', 0)} of {len(medians)} "
         f"settings{others}",
-        f"Lines are medians of {trials['trial'].nunique()} random choices of hidden cells, and "
+        f"Lines are medians over random choices of hidden cells ({trials['trial'].nunique()}), and "
         "bands span 10 to 90%. Rivals work on standardised columns. SoftImpute and the two norms "
         "are tuned on held-out cells; scikit-learn's imputers keep their defaults. The grey strip "
         f"marks 85 to 95%. {(~trials['converged']).sum()} norm fits had an uncertified solve.",

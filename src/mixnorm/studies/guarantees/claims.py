@@ -29,7 +29,8 @@ def judge_paper(
             "Abstract",
             "The error bound is near-optimal: no estimator does better in the worst case, by more "
             "than a constant and logarithms.",
-            "For sketches with an SNR of at most 1 and fewer measurements than entries,",
+            "For sketches with an SNR of at most 1 and no more measurements than entries, and with "
+            "the bound capped at the zero estimate's error,",
             survived=Verdict.HOLDS,  # both sides of this ratio are proved bounds
         ),
         exact(
@@ -42,7 +43,8 @@ def judge_paper(
         judge_rate(rates, "sketch"),
         exact(
             "(17), (18)",
-            "These are Theorem 1.2 rewritten as a relative error, in terms of spikiness and SNR.",
+            "These are Theorem 1.2 rewritten as a relative error, in terms of spikiness and SNR. "
+            "(They are checked as rewritings; neither is refuted as a bound.)",
             "With √(log n) on the noise term of both,",
         ),
         minimax.judge_minimax(counterexample, sandwich),
@@ -105,7 +107,7 @@ def judge_paper(
             "Lemma 6.4",
             "Any set's largest correlation with Gaussian noise is at most a constant times its "
             "entropy integral (Dudley, cited).",
-            "For a symmetric set and a failure probability below 0.6,",
+            "For a symmetric set and a failure probability below 0.6 (tried at 0.05),",
         ),
         shape.judge_quantity(geometry, "entries", "theta"),
         shape.judge_restated_distortion(geometry),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import product
 from math import expm1, log, log1p, sqrt
 
 import numpy as np
@@ -22,24 +23,23 @@ def forced_constants() -> Iterator[Forced]:
 
 
 def near_optimality() -> Iterator[Forced]:
-    """Theorem 1.2 without logarithms over the minimax risk, at r = alpha = 1 and an SNR of 1.
+    """Theorem 1.2 without logarithms over the minimax risk, at alpha = 1 and low SNR.
 
-    That risk is at most that of least squares, and at least Fano's bound.
+    That risk is at most that of least squares, and at least Fano's bound. Zero has risk d2.
     """
     forced, side = partial(Forced, "Abstract"), 32
-    for count in (side * 4**power for power in range(1, 9)):
+    for count in (side * 4**power for power in range(1, 13)):
         bound = sketch_rate(side, side, count, 1, 1, sqrt(side), logs=False)
         ratio = bound / least_squares_risk(side, count, sqrt(side))
         yield forced("printed", "(16)", "ever more measurements", "L", count, ratio)
     for short in (4**power for power in range(3, 9)):
-        ratios = []
-        for d1, d2 in ((4 * short, short), (short, 4 * short)):
-            setting = (d1, d2, d1 // 4, 1, 1, sqrt(d2))
-            ratios.append(
-                np.array([sketch_rate(*setting, logs=False), d2]) / fano_bound(*setting).risk
-            )
+        ratios, shapes = [], ((16 * short, short), (short, short), (short, 16 * short))
+        for (d1, d2), share, rank, snr in product(shapes, (1, 4, 64), (1, 8, 32), (1, 1e-2, 1e-8)):
+            setting = (d1, d2, d1 // share, rank, 1, sqrt(d2 / snr))
+            capped = min(sketch_rate(*setting, logs=False), d2)
+            ratios.append(np.array([capped, d2]) / fano_bound(*setting).risk)
         of_bound, of_zero = np.max(ratios, axis=0)
-        place = ("tall and wide matrices", "the shorter side", short)
+        place = ("the worst settings", "side", short)
         yield forced("corrected", "(16)", *place, of_bound)
         yield forced("control", "the zero estimate's error as the bound", *place, of_zero)
 

@@ -47,6 +47,12 @@ and a claim's name links to its figure.
 | fails | an input contradicts it |
 | inconclusive | the sizes cannot tell, a fit is uncertified, or its control did not fail |
 | not checkable | no computation can confirm it; the row says what was tried against it |
+
+A rate with an unknown constant is judged by the ratio of the measured value to the rate. That ratio
+must stay modest, and level as n and the size grow; brackets hold the 95% interval of its log-log
+slope. With their logarithms, the first paper's error bounds say nothing at any size that can be
+run, so `holds` is of the stronger bound without them, and only a gross fault could make them fail.
+Their growth with the rank and with strong noise is tested only through the constant.
 """
 
 

@@ -92,7 +92,10 @@ def compare_ridge(name: str, design: Array, y: Array, alpha: float) -> Iterator[
     yield compare("objective = conic optimum", left=value, relation="==", right=optimum)
     size = float(np.linalg.norm(point))
     yield compare(
-        "norm meets its bound", left=size, relation="==" if multiplier else "<=", right=alpha
+        f"norm {'=' if multiplier else '≤'} bound",
+        left=size,
+        relation="==" if multiplier else "<=",
+        right=alpha,
     )
     gradient = design.T @ (design @ point - y) + multiplier * point
     residual = float(np.linalg.norm(gradient) / np.linalg.norm(design.T @ y))

@@ -5,7 +5,10 @@ import pandas as pd
 from mixnorm.studies.checks.error_rates import check_error_rate, rate_controls
 from mixnorm.studies.ledger import Claim, Paper, judge
 
-_RATE = "the squared error is at most a constant times √(rD/n), up to logarithms"
+_RATE = (
+    "the squared error is at most a constant times √(rD/n), times the noise level once that "
+    "exceeds the signal, up to logarithms"
+)
 CLAIMS = {
     "sketch": ("Theorem 1.2", f"From sketches of its columns by the mixed norm, {_RATE}."),
     "entries": ("Section 6.2", f"From random entries by the max norm, {_RATE}."),
