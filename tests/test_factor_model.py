@@ -8,10 +8,13 @@ from scipy import stats
 
 import mixnorm as mn
 from mixnorm.bayes.column import Doubt, Regression, column_posterior
+from mixnorm.bayes.geometry import examine
 from mixnorm.bayes.inference import infer
 from mixnorm.bayes.model import FactorModel
 from mixnorm.bayes.remainder import Remainder, solve_remainder
+from mixnorm.bayes.stationary import DAMPING, Stationary
 from mixnorm.bayes.tails import outlier_probability
+from mixnorm.bayes.training import train
 from mixnorm.core.clock import Clock
 from mixnorm.core.eigen import top_eigenpairs
 from mixnorm.selection.folds import Fold
@@ -85,6 +88,23 @@ def test_weak_factors_are_shrunk_as_random_matrix_theory_says(rng):
     found = mn.recover(mn.ColumnSketch(rotations, np.einsum("jli,ij->jl", rotations, noisy)))
     best = np.sqrt(np.linalg.norm(noisy, 2) ** 2 - 4)
     assert found.rank == 1 and found.spectrum[0] == pytest.approx(best, rel=0.05)
+
+
+def test_training_drops_the_factors_that_only_fit_noise(rng):
+    left = rng.standard_normal((50, 5))
+    data = mn.sketch(left[:, :2] @ rng.standard_normal((2, 100)), 20, noise=3.0)
+    model = FactorModel.empty(50, 10.0, float).widened(left, np.full((1, 5), 0.05))
+    *_, (model, _) = islice(train(data, examine(data), model, None), 60)
+    assert model.rank == 2 and 100 * model.usual_noise == pytest.approx(9, rel=0.1)
+
+
+def test_a_field_expects_of_a_column_what_its_neighbours_alone_say(rng):
+    smooth = np.sin(np.arange(4000) / 3)[:, None]
+    model = FactorModel.empty(3, 1.0, float).widened(np.ones((3, 1)), np.ones((1, 1)))
+    model, noise = model.with_field(0 * smooth, 4000), 0.3 * rng.standard_normal((4000, 1))
+    field = Stationary((4000,)).updated(model, (smooth + noise) / 1.09, np.eye(1) / 1.09)[0].field
+    assert np.corrcoef(field.T, smooth.T)[0, 1] > 0.98
+    assert abs(np.corrcoef((field - DAMPING * smooth).T, noise.T)[0, 1]) < 0.05
 
 
 @pytest.mark.parametrize("shape", [(900, 40), (40, 900), (400, 400)])

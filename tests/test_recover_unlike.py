@@ -74,6 +74,23 @@ def test_unrelated_columns_are_singled_out_and_get_wide_intervals(rng):
     assert covered(filled, other).mean() > 0.8 and np.median(filled.column_misfit) > 5
 
 
+def test_uneven_noise_does_not_excuse_a_column_far_outside_its_range(rng):
+    truth, other = product(rng, 60, 800, 2), product(rng, 60, 60, 3)
+    clean = mn.sketch(truth, 20)
+    noise = 0.05 * rng.lognormal(0, 0.4, (800, 1)) * rng.standard_normal((800, 20))
+    data = clean.with_values((clean.y + noise).ravel())
+    found = mn.recover(data)
+    assert covered(found, truth).mean() < 0.97
+    assert covered(found.fill(mn.sketch(other, 20, seed=1)), other).mean() > 0.8
+    np.testing.assert_allclose(found.fill(data).matrix(), found.matrix(), atol=1e-9)
+
+
+def test_what_ridge_regression_predicts_as_well_is_no_structure():
+    for seed in range(4):
+        found = mn.recover(mn.sketch(np.random.default_rng(seed).standard_normal((14, 200)), 11))
+        assert found.chosen == "ridge regression" and not found.found_structure
+
+
 @pytest.mark.parametrize("offset", [300, 1e5])
 def test_the_baseline_error_is_that_of_the_mean_column(offset, rng):
     A, truth = rng.standard_normal((400, 20, 50)), product(rng, 50, 400, 3) + offset

@@ -9,18 +9,18 @@ from scipy.special import polygamma
 
 from mixnorm.bayes.geometry import examine
 from mixnorm.bayes.grower import CHANCE, Grower
-from mixnorm.bayes.growth import with_outliers
+from mixnorm.bayes.growth import FEWEST_COLUMNS, with_outliers
 from mixnorm.bayes.inference import Holdout
 from mixnorm.bayes.model import FactorModel
 from mixnorm.bayes.readout import Readout, column_means
-from mixnorm.bayes.review import RUN, Review
+from mixnorm.bayes.review import Review
 from mixnorm.bayes.stationary import Stationary
 from mixnorm.bayes.verdict import Judge, Verdict
-from mixnorm.core.arrays import Array, squared_moduli, squared_norm
+from mixnorm.core.arrays import squared_moduli, squared_norm
 from mixnorm.measurements import ColumnSketch
 from mixnorm.posteriors.outcome import Outcome
 from mixnorm.selection.search import Search
-from mixnorm.selection.trial import SIGNIFICANT, Trial
+from mixnorm.selection.trial import Trial
 
 UNEVEN = 0.1  # a variance of the columns' log energies
 ABSORBED = (
@@ -67,7 +67,8 @@ class Factors:
             grower = replace(grower, prior=None, label="")
             fitted = grower.tried(replace(fitted.model.model, own_signal=True), self.folds[0])
             final = grower.settle(replace(final, own_signal=True), None)
-        final = self._vetted(final, fitted)
+        if grower.geometry.coordinatewise and self._strays(final, fitted):
+            final = fitted.model.model
         judge = Judge(grower, self.folds, self.empty, self._uneven)
         verdict = judge.verdict(fitted, final)
         remainder = verdict.remainder
@@ -113,31 +114,20 @@ class Factors:
         found = self.trial.model
         if (self.column_grid or found.ordered or not found.model.rank) and len(
             found.sample.noise
-        ) > RUN:
+        ) > FEWEST_COLUMNS:
             prior = Stationary(self.column_grid or self.data.shape[1:])
             smooth = replace(self.grower, label=f"shrinkage, {prior.description}", prior=prior)
             yield smooth, found.model.with_field(found.sample.right, self.data.shape[1]), CHANCE
 
-    def _vetted(self, final: FactorModel, fitted: Trial[Review]) -> FactorModel:
-        """The refit, which no hold-out has seen, unless it is plainly wrong."""
+    def _strays(self, final: FactorModel, fitted: Trial[Review]) -> bool:
+        """Whether the refit has moved so far that it must be further from the truth.
+
+        A factor that lives on a few rows can drift in the columns that have no entry there.
+        """
         some, geometry = self.data.columns(0, 1000), self.grower.geometry
-        if not (geometry.coordinatewise or final.crowding > 1 / 2):
-            return final
-
-        def size(columns: Array) -> float:
-            """That of a fresh measurement of them."""
-            energies = geometry.shares @ squared_moduli(geometry.rotate(columns.T))
-            return final.unit * np.sqrt(energies.mean() * geometry.row_energy * some.source.members)
-
         new, old = (some.stack_blocks(column_means, model) for model in (final, fitted.model.model))
-        # A factor that lives on a few rows can drift in the columns that have no entry there.
-        if geometry.coordinatewise:
-            return fitted.model.model if size(new - old) > 2 * fitted.error else final
-        # A posterior mean is no larger than what it estimates; an exact fit to too little can be.
-        squares = squared_moduli(some.values / final.unit)
-        most = squares.mean() + SIGNIFICANT * squares.std() / np.sqrt(len(squares) - 1 or 1)
-        too_large = (size(new) / final.unit) ** 2 > most
-        return final.flattened(centred=False) if too_large else final
+        moved = np.mean(squared_moduli(new - old) @ geometry.shares) * geometry.row_energy
+        return bool(final.unit * np.sqrt(moved) > 2 * fitted.error)
 
     def _uneven(self) -> bool:
         """Whether the columns' energies vary by more than chance would make them."""

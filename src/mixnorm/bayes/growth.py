@@ -8,7 +8,7 @@ import numpy as np
 
 from mixnorm.bayes.geometry import Geometry
 from mixnorm.bayes.model import NOISE, FactorModel
-from mixnorm.bayes.review import RUN, Review, Sample
+from mixnorm.bayes.review import Review, Sample
 from mixnorm.core.arrays import Array, row_norms
 from mixnorm.core.eigen import top_eigenpairs
 from mixnorm.selection.trial import SIGNIFICANT
@@ -34,42 +34,33 @@ class Spikes(NamedTuple):
 
 
 def find_spikes(found: Review, geometry: Geometry, wanted: int) -> Iterator[Spikes]:
-    """In all columns; in those that fit worst; and, under a field, in sums over neighbours."""
+    """In all columns, and in groups of those that fit worst, where a factor of few may hide."""
     model, sample = found.model, found.sample
     roots = np.sqrt(geometry.shares)
     whiten = np.divide(1, roots, out=np.zeros_like(roots), where=roots > 0)
-    span = np.linalg.qr(geometry.rotate(model.left) * roots[:, None])[0]
+    pulled = (geometry.rotate(sample.pulled.T).T * whiten).astype(sample.pulled.dtype)
+    span = np.linalg.qr(geometry.rotate(model.left) * roots[:, None])[0].astype(pulled.dtype)
+    pulled -= (pulled @ span.conj()) @ span.T
+    pulled /= np.maximum(row_norms(pulled), 1e-30)[:, None]
     free = int(np.count_nonzero(roots)) - model.rank
-
-    def directions(pulled: Array) -> Array:
-        rows = (geometry.rotate(pulled.T).T * whiten).astype(pulled.dtype)
-        rows -= (rows @ span.conj().astype(rows.dtype)) @ span.T.astype(rows.dtype)
-        return rows / np.maximum(row_norms(rows), 1e-30)[:, None]  # type: ignore[no-any-return]
-
-    def spikes(rows: Array, group: Array, run: int) -> Iterator[Spikes]:
-        count = min(wanted, free, len(rows) - model.rank * (len(rows) == len(sample.noise)))
+    for group in _groups(sample):
+        count = min(wanted, free, len(group) - model.rank * (len(group) == len(pulled)))
         if count < 1:
-            return
-        values, vectors = top_eigenpairs(rows, count)
-        values *= free / len(rows)
+            continue
+        values, vectors = top_eigenpairs(pulled[group], count)
+        values *= free / len(group)
         # Without structure the top value is at the Marchenko-Pastur edge; a factor that holds the
-        # share h of the residual raises one variance by strength = h * (measurements per row).
-        ratio = np.sqrt(free / len(rows))
+        # share h of the residual raises one variance by strength = h * (measurements per column).
+        ratio = np.sqrt(free / len(group))
         edge = (1 + ratio) ** 2
         deviation = (1 + ratio) ** (4 / 3) * ratio / free ** (2 / 3)
         excess = np.maximum(values, edge) - 1 - ratio**2
         strength = (excess + np.sqrt(np.maximum(excess**2 - 4 * ratio**2, 0.0))) / 2
         left = geometry.unrotate(vectors * whiten[:, None])
         left *= np.sqrt(len(left)) / np.maximum(row_norms(left.T), 1e-300)
-        shares = np.minimum(strength / (run * sample.freedom[group].mean()), 1.0)
-        part = max(sample.noise[group].sum() / sample.noise.sum(), len(group) / len(sample.noise))
+        shares = np.minimum(strength / sample.freedom[group].mean(), 1.0)
+        part = max(sample.noise[group].sum() / sample.noise.sum(), len(group) / len(pulled))
         yield Spikes(group, left, shares, (values - edge) / deviation, part * shares)
-
-    pulled, groups = directions(sample.pulled), list(_groups(sample))
-    for group in groups:
-        yield from spikes(pulled[group], group, 1)
-    if len(groups[0]):
-        yield from spikes(directions(found.pooled), groups[0], RUN)
 
 
 def _groups(sample: Sample) -> Iterator[Array]:

@@ -113,8 +113,7 @@ class _Read(NamedTuple):
 
 
 def column_means(block: SketchBlock, model: FactorModel) -> Array:
-    right = infer(block, model, None).mean("right")
-    return right.reshape(len(right) * block.operator.members, model.rank) @ model.left.T
+    return infer(block, model, None).mean("right") @ model.left.T
 
 
 def held_out_errors(

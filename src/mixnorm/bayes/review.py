@@ -12,7 +12,6 @@ from mixnorm.selection.trial import Trial
 
 SAMPLED_ENTRIES = 1 << 24  # bounds the sample's memory
 SAMPLED_PER_ROW = 30  # a factor that so many columns cannot show would hardly lower the error
-RUN = 16  # neighbours whose residuals are added up, to show a factor that is weak but smooth
 FAR = 4.0  # a standard score
 ORDERED = 0.2  # a correlation between neighbours that is worth a prior
 
@@ -48,18 +47,17 @@ class Review(NamedTuple):
     model: FactorModel
     held: HeldOut
     sample: Sample
-    pooled: Array  # like `sample.pulled`, for runs of neighbours; only under a field
     ordered: bool  # some factor is correlated between neighbours, clearly and enough to matter
 
 
 def review(data: ColumnSketch, model: FactorModel, holdout: Holdout | None) -> Trial[Review]:
     rows, columns = data.shape
     wanted = min(max(SAMPLED_PER_ROW * rows, 2000), max(SAMPLED_ENTRIES // rows, 1))
-    serial, pooled, *parts = data.stack_blocks(_review_block, model, holdout, -(-columns // wanted))
+    serial, *parts = data.stack_blocks(_review_block, model, holdout, -(-columns // wanted))
     held, sample = HeldOut(*parts[: len(HeldOut._fields)]), Sample(*parts[len(HeldOut._fields) :])
     products, squares, energies = serial.sum(axis=0)
     ordered = np.any(np.abs(products) > np.maximum(ORDERED * energies, FAR * np.sqrt(squares)))
-    found = Review(model, held, sample, pooled, bool(ordered))
+    found = Review(model, held, sample, bool(ordered))
     return Trial(found, held.error, held.variance, model.unit)
 
 
@@ -74,17 +72,13 @@ def _review_block(
     noise, freedom = columns.noise, columns.mean("left_over")
     squares = np.vecdot(squared_moduli(columns.residual), columns.weights)
     pulled[(squares <= 0.1 * noise * freedom) | (freedom <= 0.1)] = 0.0
-    pooled = pulled[:0, : operator.shape[2]]
-    if len(model.field):
-        runs = np.add.reduceat(pulled / np.sqrt(noise)[:, None], np.arange(0, len(pulled), RUN))
-        pooled = runs[:: -(-stride // RUN)]
 
     right = columns.mean("right")[:, : model.rank]
     deviation = (right - model.average) / np.sqrt(columns.mean("scale"))[:, None]
     deviation -= deviation.mean(axis=0)
     products = (deviation[1:] * deviation[:-1].conj()).real
     serial = [[products.sum(0), (products**2).sum(0), squared_moduli(deviation).sum(0)]]
-    return np.array(serial), _unit_rows(pooled), *held, *_sample(block, columns, pulled, stride)
+    return np.array(serial), *held, *_sample(block, columns, pulled, stride)
 
 
 def _held_out(block: SketchBlock, model: FactorModel, columns: Columns, pulled: Array) -> HeldOut:

@@ -93,9 +93,7 @@ class Judge:
             return found
         trial = self._plainest(plain, ridge)
         name, error = (RIDGE, trial.error) if trial.model.taken.any() else found[-2:]
-        final = self.grower.settle(
-            (final if final.rank else first.model.model).flattened(centred), None
-        )
+        final = self.grower.settle(final.flattened(centred), None)
         return Verdict(False, final, trial.model, plain.trial.calibration(), error, name, error)
 
     def _margin(self, fitted: CrossValidated) -> float:
