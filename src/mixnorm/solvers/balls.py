@@ -78,7 +78,9 @@ class Side:
         tie = self.tie_share * floor
         self.outward = self.total(pull, self.factor)
         self.weight = np.maximum(np.sqrt(self.total(pull, pull)), max(tie, 1e-300))
-        return float(self.weight.sum()), float((self.weight - tie * self.slack**2).sum())
+        # Not weight - tie slack^2, which rounds to zero where the radius is vast.
+        used = self.weight - tie + tie * self.total(self.factor, self.factor)
+        return float(self.weight.sum()), float(used.sum())
 
     def prepare(self, stiffness: Array, floor: float) -> tuple[list[Array], list[Array]]:
         """This side's coordinates, and half the Hessian's diagonal in them."""
