@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from itertools import accumulate
 
 import numpy as np
 import pyarrow as pa
@@ -104,7 +103,8 @@ def _names(sheet: Sheet, top: Top, rows: Indices) -> list[str]:
     # Names that repeat are completed by the other header rows, as in `Women 2019`.
     levels = [[cell.strip() for cell in sheet.fields(row)] for row in top.levels]
     for k in range(top.levels.index(top.header) if top.header in top.levels else 0):
-        levels[k][1:] = accumulate(levels[k][1:], lambda group, cell: cell or group)
+        for j in range(2, width):  # a group is named once, above its first column
+            levels[k][j] = levels[k][j] or levels[k][j - 1]
     return [" ".join(dict.fromkeys(filter(None, parts))) for parts in zip(*levels, strict=True)]
 
 

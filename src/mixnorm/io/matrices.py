@@ -160,7 +160,7 @@ def _zarr(path: Path) -> dict[str, Stored]:
         axes = axes or getattr(array.metadata, "dimension_names", None)
         scales = {axis: arrays[axis] for axis in axes or () if axis in arrays}
         coordinates = {
-            axis: {"values": scale[:].tolist(), "attributes": described(scale.attrs)}
+            axis: {"values": np.asarray(scale).tolist(), "attributes": described(scale.attrs)}
             for axis, scale in scales.items()
             if scale.ndim == 1 and scale.dtype.kind in "iuf"
         }
