@@ -37,6 +37,16 @@ def test_kernels_compile_where_no_folder_is_writable(tmp_path):
     assert run(tmp_path / "script.py", HOME=str(blocked)) == "42"
 
 
+def test_compiling_does_not_count_against_a_time_limit(tmp_path):
+    start = "import time; from mixnorm.core.clock import Clock\n"
+    start += "from mixnorm.kernels import compile_seconds\n"
+    start += "started, clock = time.perf_counter(), Clock()\n"
+    end = "print(clock.elapsed, compile_seconds(), time.perf_counter() - started)"
+    (tmp_path / "script.py").write_text(start + KERNEL + end)
+    _, charged, compiling, whole = map(float, run(tmp_path / "script.py").split())
+    assert 0 < compiling <= whole - charged
+
+
 def test_the_serial_blas_inside_scs_does_not_shrink_the_pool():
     code = (
         "import scs, threadpoolctl; from mixnorm.core.threads import thread_count\n"

@@ -6,6 +6,7 @@ import time
 from typing import Any, Self
 
 from mixnorm.core.arrays import positive
+from mixnorm.kernels import compile_seconds
 
 PROGRESS_DELAY_SECONDS = 2.0
 
@@ -16,7 +17,7 @@ class Clock:
     def __init__(self, max_time: float | None = None, label: str = "") -> None:
         self.max_time = math.inf if max_time is None else positive("max_time", max_time, True)
         self.label = label
-        self._started = time.perf_counter()
+        self._started = time.perf_counter() - compile_seconds()
         self._bar: Any = None
 
     def __enter__(self) -> Self:
@@ -28,7 +29,8 @@ class Clock:
 
     @property
     def elapsed(self) -> float:
-        return time.perf_counter() - self._started
+        """Seconds of work: compiling is left out, or a first run could spend its limit on it."""
+        return time.perf_counter() - compile_seconds() - self._started
 
     @property
     def expired(self) -> bool:

@@ -35,6 +35,7 @@ _registered: set[Any] = set()
 _compiled: dict[Any, Any] = {}
 _lock = threading.Lock()
 _interpreted_columns = 0
+_compiler_timer: Any = None
 
 
 def kernel(function: Function) -> Function:
@@ -77,10 +78,20 @@ def choose(function: Function, columns: float) -> Function:
         return _compiled[function]  # type: ignore[no-any-return]
 
 
+def compile_seconds() -> float:
+    """How long this process has waited for Numba's compiler."""
+    return float(_compiler_timer.duration) if _compiler_timer and _compiler_timer.done else 0.0
+
+
 def _compile(function: Any) -> Any:
+    global _compiler_timer
     import numba
+    from numba.core import event
     from numba.extending import overload
 
+    if _compiler_timer is None:
+        _compiler_timer = event.TimingListener()
+        event.register("numba:compiler_lock", _compiler_timer)
     reached = _reachable(function, set())
     for callee in reached - _registered:
         overload(callee, jit_options=_OPTIONS, strict=False)(_constant(_sources[callee]))
