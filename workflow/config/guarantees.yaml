@@ -3,7 +3,7 @@
 # side x side entries. `sides` are run with n = per_column * side, and the other `noises` and `ranks`
 # at the largest fraction. Noise is in units of alpha. Three trials meet each of its laws once.
 # The full size is set by the sweep of `sides`, the weakest: errors scatter by 3 to 5% between designs,
-# so six trials over a range of 3 give the slope to within 0.05, against an allowance of 0.15.
+# so six trials over a range of about 3 give the slope to within 0.05, against an allowance of 0.15.
 # geometry: each sweep varies one key of `base`, on side x side matrices.
 quick:
   rates:
@@ -70,7 +70,7 @@ full:
         rank: 1
         noise: 0.5
         fractions: [0.16, 0.28, 0.5]
-        sides: [56, 168]
+        sides: [56, 144]
         per_column: 6
         noises: [0.2, 1.5]
         ranks: [2]
