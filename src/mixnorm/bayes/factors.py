@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy.linalg import norm
@@ -65,8 +66,9 @@ class Factors:
         if grower.prior:
             # What the neighbours miss is far larger at an edge, so give each column its scale.
             grower = replace(grower, prior=None, label="")
-            fitted = grower.tried(replace(fitted.model.model, own_signal=True), self.folds[0])
-            final = grower.settle(replace(final, own_signal=True), None)
+            own: dict[str, Any] = {"own_signal": True, "own_noise": True}
+            fitted = grower.tried(replace(fitted.model.model, **own), self.folds[0])
+            final = grower.settle(replace(final, **own), None)
         if grower.geometry.coordinatewise and self._strays(final, fitted):
             final = fitted.model.model
         judge = Judge(grower, self.folds, self.empty, self._uneven)
@@ -117,7 +119,10 @@ class Factors:
         ) > FEWEST_COLUMNS:
             prior = Stationary(self.column_grid or self.data.shape[1:])
             smooth = replace(self.grower, label=f"shrinkage, {prior.description}", prior=prior)
-            yield smooth, found.model.with_field(found.sample.right, self.data.shape[1]), CHANCE
+            start = found.model.with_field(found.sample.right, self.data.shape[1])
+            # With as many factors as measurements the noise may have vanished, never to return.
+            noise = np.median(found.held.variance) if len(found.held.y) else start.usual_noise
+            yield smooth, replace(start, noise=noise, centres=np.zeros(2)), CHANCE
 
     def _strays(self, final: FactorModel, fitted: Trial[Review]) -> bool:
         """Whether the refit has moved so far that it must be further from the truth.

@@ -156,7 +156,8 @@ class Grower:
         likely = tail or not (model.rank and self.own_noise)
         if likely or spikes.scores[0] > -1 or model.crowding > 0.2:
             spare = min(clear + SPARE_FACTORS, len(spikes.shares))
-            yield growth.with_factors(found, spikes, spare), called_for if likely else CHANCE
+            needed = called_for if likely else CHANCE - max(spikes.scores[0], 0.0)
+            yield growth.with_factors(found, spikes, spare), needed
 
     def _keep(self, name: str, model: FactorModel) -> None:
         if name:

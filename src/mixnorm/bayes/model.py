@@ -137,7 +137,10 @@ class FactorModel:
         """Pooled over these v_j, with a field that so far expects the same of every column."""
         pooled = self.pooled(points)
         field = pooled.means.repeat(columns, axis=0)
-        return replace(pooled, field=field, means=0 * pooled.means, own_signal=False)
+        # With a noise of its own, a column at a sharp event would take it for noise, and keep it.
+        return replace(
+            pooled, field=field, means=0 * pooled.means, own_signal=False, own_noise=False
+        )
 
     def arrays(self) -> dict[str, Array]:
         return {name: np.asarray(value) for name, value in vars(self).items()}
