@@ -233,7 +233,9 @@ class TestManyColumns:
         with loopback_cluster(2, processes=False) as cluster, Client(cluster) as client:
             assert error(mn.recover(data, client=client), found.matrix()) < 1e-5
 
-    @pytest.mark.parametrize("stage", ["shrinkage on 2000 columns", "shrinkage", "refit"])
+    @pytest.mark.parametrize(
+        "stage", ["shrinkage on 2000 columns", "shrinkage", "refit of shrinkage"]
+    )
     def test_a_killed_run_resumes(self, stage, case, tmp_path, monkeypatch):
         truth, data, found = case
         keep, reduce, read = Search.keep, mn.ColumnSketch.reduce_blocks, []

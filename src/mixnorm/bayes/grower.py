@@ -105,7 +105,7 @@ class Grower:
         """Train on everything. Near the fewest measurements that suffice, that may add factors."""
         if self.cheap and not self.overfitted and (model.crowding > 0.3 or not model.rank):
             model = replace(self, label="").grow(model, None).model.model
-        return self.settle(self._kept("refit") or model, None, final=True)
+        return self.settle(self._kept(f"refit of {self.label}") or model, None, final=True)
 
     def settle(
         self, model: FactorModel, holdout: Holdout | None, final: bool = False
@@ -119,7 +119,7 @@ class Grower:
         most = FIELD_STEPS if self.prior and not self.cheap else MAX_STEPS
         for trained, distance in islice(steps, most):
             model = trained
-            self._keep("refit" if final else "", model)
+            self._keep(f"refit of {self.label}" if final else "", model)
             self.search.clock.show(0.9 if final else 0.5, f"rank {model.rank}")
             if distance <= tolerance or self.search.out_of_time():
                 break
@@ -165,4 +165,4 @@ class Grower:
 
     def _kept(self, name: str) -> FactorModel | None:
         arrays = self.search.kept(name) if name else None
-        return replace(FactorModel.from_arrays(arrays), generation=0) if arrays else None
+        return FactorModel.from_arrays(arrays) if arrays else None

@@ -125,14 +125,12 @@ def infer(
     if not warm:
         states = [np.tile([*model.centres, 1 - model.spent.sum()], (len(y), 1))] * model.classes
         reliability = reliability if model.outliers else 1.0
-    means = model.means[:, None] + (
-        model.field[block.start : block.stop] if len(model.field) else 0
-    )
+    field = model.field[block.start : block.stop] if len(model.field) else 0.0
+    means = model.means[:, None] + field
     regressions: list[Regression] = []
     # Finding gross errors takes longer, so what is known of them is kept.
-    for _ in range(
-        1 if warm else COLD_SWEEPS * (3 if model.outliers and np.isscalar(reliability) else 1)
-    ):
+    sweeps = COLD_SWEEPS * (3 if model.outliers and np.isscalar(reliability) else 1)
+    for _ in range(1 if warm else sweeps):
         weights = measured.used * reliability
         if model.outliers or not regressions:
             regressions = [
@@ -268,9 +266,8 @@ def standard_squares(columns: Columns) -> Array:
     # median tells the two apart, so the noise may stray from that only towards what is usual.
     ordered = np.sort(np.where(used, squares, np.inf), axis=1)
     middle = ordered[np.arange(len(used)), columns.measured.counts // 2]
-    middle = np.where(np.isfinite(middle), middle, 1.0) / (
-        np.log(2) if np.iscomplexobj(columns.y) else chdtri(1, 0.5)
-    )
+    normal_median = np.log(2) if np.iscomplexobj(columns.y) else chdtri(1, 0.5)
+    middle = np.where(np.isfinite(middle), middle, 1.0) / normal_median
     usual = np.exp(-columns.surprise)
     level = np.clip(1.0, middle / 2, np.maximum(2 * middle, usual))
     return squares / level[:, None]  # type: ignore[no-any-return]
@@ -287,11 +284,7 @@ def _measured(block: SketchBlock, holdout: Holdout | None) -> Measured:
         blank = live.any(axis=1) & ~block.y.any(axis=1)
         blank &= not (live & (block.y == 0))[~blank].any()
         live &= ~blank[:, None]
-        held = (
-            np.zeros_like(live)
-            if holdout is None
-            else live & holdout.among(block.mask, block.start)
-        )
+        held = live & (holdout is not None and holdout.among(block.mask, block.start))
         used = live & ~held
         counts = used.sum(axis=1)
         row_energy = np.vecdot(energies, used) / np.maximum(counts, 1)

@@ -1,7 +1,7 @@
 """The factor model."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +9,11 @@ import numpy as np
 from mixnorm.core.arrays import Array
 
 SIGNAL, NOISE = 0, 1  # the places of a column's two scales
+_STORED = (
+    "unit", "left", "precision", "row_covariance", "shares", "means", "roots", "noise", "centres",
+    "spreads", "slope", "own_signal", "own_noise", "outliers", "offset", "field", "average",
+    "spent",
+)  # fmt: skip
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,9 +148,9 @@ class FactorModel:
         )
 
     def arrays(self) -> dict[str, Array]:
-        return {name: np.asarray(value) for name, value in vars(self).items()}
+        return {name: np.asarray(getattr(self, name)) for name in _STORED}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
-        values: dict[str, Any] = {item.name: arrays[item.name][()] for item in fields(cls)}
-        return cls(**values)
+        values: dict[str, Any] = {name: arrays[name][()] for name in _STORED}
+        return cls(**values, generation=0)

@@ -19,6 +19,9 @@ from mixnorm.posteriors.factored import Factored
 from mixnorm.posteriors.outcome import Estimate, Unobserved
 from mixnorm.selection.search import section
 
+_GROSS = 0.1  # a weight below which a measurement counts as set aside
+_OWN = "row_variances", "row_axes", "row_energy", "calibration", "unmeasured"
+
 
 @dataclass(frozen=True, eq=False)
 class Readout:
@@ -26,7 +29,7 @@ class Readout:
 
     model: FactorModel
     remainder: Remainder
-    row_variances: Array  # (d1, k), of each row of U along
+    row_variances: Array  # (d1, k), of each row of U along `row_axes`
     row_axes: Array  # (k, k)
     row_energy: float  # a typical ||a||^2, for columns that have no measurement
     calibration: float
@@ -70,9 +73,7 @@ class Readout:
         posterior: Posterior = Factored(
             left=left * model.unit,
             right=right,
-            variance_left=np.column_stack(
-                [squared_moduli(model.left), self.row_variances, profile]
-            ),
+            variance_left=variance_left,
             variance_right=variance_right,
             error_unit=np.array(model.unit),
         )
@@ -99,9 +100,6 @@ class Readout:
         own: dict[str, Any] = {name: arrays[name][()] for name in _OWN}
         remainder: dict[str, Any] = {n: a[()] for n, a in section(arrays, "remainder").items()}
         return cls(FactorModel.from_arrays(section(arrays, "model")), Remainder(**remainder), **own)
-
-
-_OWN = "row_variances", "row_axes", "row_energy", "calibration", "unmeasured"
 
 
 class _Read(NamedTuple):
@@ -164,15 +162,11 @@ def _read_block(block: SketchBlock, readout: Readout) -> _Read:
     blank = blank.repeat(members)
     right[blank], variance[blank] = 0.0, 0.0
     gross = np.sum(columns.weights < _GROSS * columns.measured.used, axis=1)
-    return _Read(right, variance, rest, _misfit(columns, model), gross)
+    return _Read(right, variance, rest, _misfit(columns), gross)
 
 
-_GROSS = 0.1
-
-
-def _misfit(columns: Columns, model: FactorModel) -> Array:
+def _misfit(columns: Columns) -> Array:
     """The root of each column's mean squared residual over what is usual for its size."""
-
     squares = columns.mean_of(
         found.squares / (found.usual_noise * np.maximum(found.left_over, 1e-300))
         for found in columns.classes
