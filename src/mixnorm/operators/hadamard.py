@@ -113,14 +113,14 @@ class HadamardOperator(ColumnOperator):
         return [(slice(j, j + step), cells[j : j + step]) for j in range(0, len(index), step)]
 
     def _apply_real(self, columns: Array) -> Array:
-        out = np.empty(self.shape[:2], _precision(columns))
+        out: Array = np.empty(self.shape[:2], _precision(columns))
         for part, cells in self._parts:
             piece = columns[part, :, None].astype(out.dtype, copy=False)
             out[part] = self._scramble.forward(piece).take(cells)
         return out
 
     def _adjoint_real(self, values: Array) -> Array:
-        out = np.empty((self.shape[0], self.shape[2]), _precision(values))
+        out: Array = np.empty((self.shape[0], self.shape[2]), _precision(values))
         for part, cells in self._parts:
             spectrum = np.zeros((len(cells), self._scramble.order, 1), out.dtype)
             spectrum.reshape(-1)[cells] = values[part]  # a column's rows are distinct
