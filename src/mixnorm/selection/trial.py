@@ -1,8 +1,8 @@
 """A model's errors on held-out measurements, the test between two models, and the calibration."""
 
 import math
-from dataclasses import dataclass, replace
-from typing import Any, Generic, Self, TypeVar
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from scipy.special import ndtri
@@ -31,14 +31,6 @@ class Trial(Generic[Model]):
         if not len(self.errors):
             return math.nan
         return self.unit * float(np.hypot.reduce(np.abs(self.errors)) / len(self.errors) ** 0.5)
-
-    def joined(self, other: "Trial[Any]") -> Self:
-        """This model, with the errors of another fold added."""
-        return replace(
-            self,
-            errors=np.concatenate([self.errors, other.errors]),
-            variances=np.concatenate([self.variances, other.variances]),
-        )
 
     def advantage(self, other: "Trial[Any]") -> float:
         """By how many standard errors this model predicts better than `other`: a paired test.
