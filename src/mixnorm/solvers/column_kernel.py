@@ -170,6 +170,8 @@ def _solve_column(
     """Write v, the residual and the results; `stretch` is empty if there is no second bound."""
     count, rank = B.shape
     multipliers[MU] = max(multipliers[MU], floor)
+    if len(stretch) == 0:  # an earlier pass over these columns may have had a second bound
+        multipliers[NU] = multipliers[ANCHOR] = 0.0
     both = multipliers[NU] > 0 or multipliers[ANCHOR] > 0
     by_rows = count < rank and not both
     system = squares[0, : rank * rank].reshape(rank, rank)
