@@ -11,6 +11,7 @@ from conic_oracle import KINDS, NORMS, draw
 
 import mixnorm as mn
 from mixnorm.solvers.admm import solve_penalised
+from mixnorm.solvers.sweeps import Request, SketchSweeps
 
 SOLVERS = ("auto", "admm", "sdp")
 
@@ -270,3 +271,14 @@ def test_the_nuclear_norm_is_spelt_either_way():
     assert mn.solve(data, mn.Nuclear(), radius).objective == pytest.approx(optimum, rel=1e-3)
     for estimator in (mn.dantzig, mn.penalised):
         assert estimator(data, "nuclear", 9).objective == estimator(data, mn.Nuclear(), 9).objective
+
+
+def test_columns_forget_alpha_in_a_pass_without_it():
+    """The solver may change method midway, and the columns keep their multipliers."""
+    rng = np.random.default_rng(0)
+    left, truth = np.linalg.qr(rng.standard_normal((8, 2)))[0], rng.standard_normal((8, 6))
+    used, fresh = (SketchSweeps(mn.sketch(truth, 5)) for _ in range(2))
+    bounded = used.right(Request(5 * left, 1e-6, alpha=0.1))[0]
+    free = [sweeps.right(Request(5 * left, 1e-6))[0] for sweeps in (used, fresh)]
+    np.testing.assert_allclose(*free, rtol=1e-6)
+    assert np.linalg.norm(free[0]) > 2 * np.linalg.norm(bounded)
