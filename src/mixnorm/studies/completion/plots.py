@@ -59,7 +59,8 @@ def draw_completion(trials: pd.DataFrame) -> Figure:
         f"settings{others}",
         f"Lines are medians over random choices of hidden cells ({trials['trial'].nunique()}), and "
         "bands span 10 to 90%. Rivals work on standardised columns. SoftImpute and the two norms "
-        "are tuned on held-out cells; scikit-learn's imputers keep their defaults. The grey strip "
+        "are tuned on held-out cells; scikit-learn's imputers keep their defaults. Only recover "
+        "can use the order of the rows, which some tables sort by class. The grey strip "
         f"marks 85 to 95%. {(~trials['converged']).sum()} norm fits had an uncertified solve.",
     )
     return figure
