@@ -61,7 +61,7 @@ def draw_pines(scores: pd.DataFrame, pixels: pd.DataFrame, spectra: pd.DataFrame
     percentiles = ", ".join(map(str, spectra["percentile"].unique()))
     caption = (
         f"Each pixel's {bands} bands are seen only through {kept} random projections. "
-        "No method uses the pixels' positions or is tuned on the truth. Errors are relative, over "
+        "No method is told the image's shape or tuned on the truth. Errors are relative, over "
         f"all bands. Colours show bands {', '.join(map(str, COLOUR_BANDS.values()))}. Pixels A, B "
         f"and C are at percentiles {percentiles} of mn.recover's error. {_CREDIT}"
     )
