@@ -185,15 +185,16 @@ class TestComplex:
         assert 0.5 < np.mean(squares / found.stderr(*np.indices(truth.shape)) ** 2) < 1.4
 
 
-class TestNeighbours:
-    @pytest.fixture(scope="class")
-    def case(self):
-        rng = np.random.default_rng(0)
-        right = gaussian_filter(rng.standard_normal((4, 3000)), (0, 8))
-        truth = rng.standard_normal((30, 4)) @ right / right.std()
-        data = mn.sketch(truth, 6, noise=4.0)
-        return truth, data, mn.recover(data)
+@pytest.fixture(scope="module")
+def case():
+    rng = np.random.default_rng(0)
+    right = gaussian_filter(rng.standard_normal((4, 3000)), (0, 8))
+    truth = rng.standard_normal((30, 4)) @ right / right.std()
+    data = mn.sketch(truth, 6, noise=4.0)
+    return truth, data, mn.recover(data)
 
+
+class TestNeighbours:
     def test_order_is_used_unasked_and_shuffling_only_forfeits_it(self, case):
         truth, data, found = case
         order = np.random.default_rng(1).permutation(3000)

@@ -115,7 +115,7 @@ class Factors:
             yield even, even.piloted(self.empty, self.folds[0]), -CHANCE
         found = self.trial.model
         related = self.column_grid or found.ordered or not found.model.rank
-        if related and len(found.sample.noise) > FEWEST_COLUMNS:
+        if related and min(self.data.shape[1], len(found.sample.noise)) > FEWEST_COLUMNS:
             prior = Stationary(self.column_grid or self.data.shape[1:])
             smooth = replace(self.grower, label=f"shrinkage, {prior.description}", prior=prior)
             start = found.model.with_field(found.sample.right, self.data.shape[1])
