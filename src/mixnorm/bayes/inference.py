@@ -189,6 +189,7 @@ def _sweep(
     towards = root.conj().T @ row_covariance
     doubt = Doubt(towards @ root, mean @ towards.T, np.vecdot(mean, mean @ row_covariance.T).real)
     scale, own_noise = np.exp(state[:, :2].T)
+    scale = np.maximum(scale, TINY**0.25)  # so that its square has an inverse
     counts, energy = measured.counts, measured.row_energy * weights.sum(axis=1)
 
     reach = scale * np.einsum("jcc->j", regression.gram).real
