@@ -1,7 +1,6 @@
 """The commands, from files to files."""
 
 import csv
-import json
 import os
 import shutil
 import signal
@@ -31,19 +30,7 @@ TRUTH = pd.DataFrame(
 )
 HOLES = ([0, 2, 5, 7], [1, 5, 0, 3])
 
-
-@pytest.fixture(autouse=True)
-def in_scratch(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-@pytest.fixture
-def run(capsys):
-    def run(line):
-        assert main([*line.split(), "--json"]) == 0
-        return json.loads(capsys.readouterr().out)
-
-    return run
+pytestmark = pytest.mark.usefixtures("in_scratch")
 
 
 @pytest.fixture

@@ -2,7 +2,6 @@
 
 import base64
 import io
-import json
 import re
 from pathlib import Path
 
@@ -14,21 +13,8 @@ import scipy.io
 import zarr
 
 import mixnorm as mn
-from mixnorm.cli import main
 
-
-@pytest.fixture(autouse=True)
-def in_scratch(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-@pytest.fixture
-def run(capsys):
-    def run(line, code=0):
-        assert main([*line.split(), "--json"]) == code
-        return json.loads(capsys.readouterr().out)
-
-    return run
+pytestmark = pytest.mark.usefixtures("in_scratch")
 
 
 @pytest.fixture

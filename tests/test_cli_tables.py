@@ -1,27 +1,12 @@
 """`mixnorm complete` on tables of mixed columns, in series, and with draws."""
 
-import json
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from mixnorm.cli import main
-
-
-@pytest.fixture(autouse=True)
-def in_scratch(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
-@pytest.fixture
-def run(capsys):
-    def run(line, code=0):
-        assert main([*line.split(), "--json"]) == code
-        return json.loads(capsys.readouterr().out)
-
-    return run
+pytestmark = pytest.mark.usefixtures("in_scratch")
 
 
 @pytest.fixture

@@ -21,10 +21,7 @@ nan = np.nan
 CUBE = np.arange(60.0).reshape(3, 4, 5)
 needs_bart = pytest.mark.skipif(not shutil.which("bart"), reason="BART is not installed")
 
-
-@pytest.fixture(autouse=True)
-def in_scratch(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("in_scratch")
 
 
 def load_cfl(path):
