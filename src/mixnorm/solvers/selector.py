@@ -12,7 +12,7 @@ from mixnorm.measurements import Measurements
 from mixnorm.norms.spectral import Nuclear, SpectralNorm
 from mixnorm.solvers.fit import ConvergenceWarning, Fit
 from mixnorm.solvers.monitor import Monitor
-from mixnorm.solvers.spectral.design import Design
+from mixnorm.solvers.spectral.design import Design, check_size
 from mixnorm.solvers.spectral.driver import as_fit, minimise
 from mixnorm.solvers.spectral.methods import Point
 from mixnorm.solvers.spectral.programs import Penalised, Program, Selector
@@ -93,6 +93,7 @@ def _estimate(
     if lam is not None:
         lam = positive("lam", lam, or_zero=True)
     seed = whole("seed", seed, 0)
+    check_size(data)
     design = Design(data)
     if start is not None:
         start = real_array("start", start.matrix() if isinstance(start, Fit) else start, 2)

@@ -15,6 +15,7 @@ from mixnorm.solvers.factored import solve_factored
 from mixnorm.solvers.fit import Fit
 from mixnorm.solvers.monitor import Monitor
 from mixnorm.solvers.program import Program, Units, require_measurements
+from mixnorm.solvers.spectral.ball import descend_on_ball, suits_ball
 
 SOLVERS = ("auto", "admm", "sdp")
 _LEAST_RATIO, _LARGEST_RATIO = 1e-70, 1e120  # of a bound to ||y||; beyond, its powers leave float64
@@ -96,6 +97,11 @@ def solve(
                 saved = Checkpoint(checkpoint, data, (norm, radius, alpha), checkpoint_interval)
                 warm = start is not None and start.left.any() and start.right.any()
                 factors = units.inward(start) if start and warm else None
+                if suits_ball(program) and checkpoint is None:
+                    found, is_settled = descend_on_ball(program, monitor, factors)
+                    if is_settled:
+                        return units.outward(found, monitor)
+                    factors = (found.left, found.right) if found.left.any() else None
                 return units.outward(solve_factored(program, monitor, factors, saved), monitor)
             if solver == "admm":
                 from mixnorm.solvers.admm import solve_admm

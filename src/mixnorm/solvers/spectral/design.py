@@ -14,7 +14,7 @@ MAX_CELLS = 16_000_000
 MAX_PROJECTIONS = 500_000_000
 MAX_GRAM_SIDE = 20_000
 
-_CACHED_BYTES = 1 << 19
+_CACHED_BYTES = 1 << 23
 
 
 def check_size(data: Measurements) -> None:
@@ -45,7 +45,6 @@ class Design:
     """A / design_unit and y / value_unit. Solves that share a Design share its factorisation."""
 
     def __init__(self, data: Measurements) -> None:
-        check_size(data)
         self.value_unit = float(np.abs(data.values).max()) or 1.0
         self.data = data.with_values(data.values / self.value_unit)
         self.values = self.data.values
@@ -106,19 +105,22 @@ class Design:
         """Q(matrix) in single precision: enough for a step, never used for a certificate."""
         self.passes += 2
         size = float(np.abs(matrix).max()) or 1.0
+        blocks, unit = self._blocks
         vector = (matrix.ravel() / size).astype(np.float32)
-        total = np.zeros_like(vector)
-        for block in self._blocks:  # the second product finds the block in the cache
+        total = np.zeros(len(vector))
+        for block in blocks:  # the second product finds the block in the cache
             total += (block @ vector) @ block
-        return size * total.astype(float).reshape(matrix.shape)
+        return (size / unit**2) * total.reshape(matrix.shape)
 
     @cached_property
-    def _blocks(self) -> list[Array]:
+    def _blocks(self) -> tuple[list[Array], float]:
+        """Rows of A in single precision, and their unit. A bare cast is several times faster."""
         design = self.data.design_matrix()
-        single = np.empty(design.shape, np.float32)
-        np.multiply(design, 1 / self.design_unit, out=single, casting="same_kind")
-        rows = max(32, _CACHED_BYTES // single[0].nbytes)
-        return [single[start : start + rows] for start in range(0, len(single), rows)]
+        rows = max(32, _CACHED_BYTES // (4 * design.shape[1]))
+        blocks = [design[start : start + rows] for start in range(0, len(design), rows)]
+        if 1e-6 < self.design_unit < 1e6:
+            return [block.astype(np.float32) for block in blocks], self.design_unit
+        return [(block / self.design_unit).astype(np.float32) for block in blocks], 1.0
 
     @cached_property
     def top_eigenvalue(self) -> float:

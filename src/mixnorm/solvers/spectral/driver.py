@@ -10,15 +10,17 @@ from mixnorm.core.arrays import Array, squared_norm
 from mixnorm.solvers.fit import Fit
 from mixnorm.solvers.monitor import Monitor
 from mixnorm.solvers.spectral import methods
-from mixnorm.solvers.spectral.anderson import Anderson
+from mixnorm.solvers.spectral.descent import Descent
 from mixnorm.solvers.spectral.methods import Method, Point
 from mixnorm.solvers.spectral.programs import Penalised, Program, Selector
+from mixnorm.solvers.spectral.shrinkage import Shrinker, spectrum
 
 FIRST_ROUND = 15
 CHECK_EVERY = 5
 SINGLE_PRECISION_TOL = 1e-5
 PATIENCE = 4_000
-BOLD_ITERATIONS = 60  # rounds that start sooner take longer steps than is provably safe
+SPRINT = 60  # the most steps in either part of the selector's sprint
+LEAD_IN = 3  # steps on the penalised program at the full lam
 
 
 def minimise(
@@ -35,8 +37,13 @@ def minimise(
     if isinstance(program, Penalised) and not program.lam:
         program.accept_least_squares()
         return None
-    point = start if isinstance(start, Point) else _first_point(program, start)
     first, progress = monitor.iterations, (0, 1.0)
+    if isinstance(program, Selector) and not _is_exact(program, monitor.tol):
+        point = _sprint(program, monitor, start)
+    else:
+        point = start if isinstance(start, Point) else _first_point(program, start)
+        if start is None and not _is_exact(program, monitor.tol):  # the descent eases itself in
+            point = replace(point, estimate=np.zeros_like(point.estimate))
     while program.gap > monitor.tol and not monitor.limit():
         done = monitor.iterations - first
         if program.gap < 0.8 * progress[1]:
@@ -46,9 +53,10 @@ def minimise(
         method = _choose(program, point, monitor.tol, done)
         _run(method, program, monitor, max(FIRST_ROUND, 3 * done // 4))
         point = _rebalanced(method.point, point)
+    if program.gap > monitor.tol:
+        program.offer(point.estimate)
     if program.objective == math.inf:
-        if isinstance(program, Selector):
-            _ = design.basis  # only with it can an infeasible matrix be repaired
+        _ = design.basis  # only with it can an infeasible matrix be repaired
         program.offer(point.estimate)
     return point
 
@@ -80,43 +88,71 @@ def _first_point(program: Program, estimate: Array | None) -> Point:
     return Point(guess, subgradient, subgradient / curvature, step)
 
 
+def _sprint(program: Selector, monitor: Monitor, start: Point | Array | None) -> Point:
+    """Start from the penalised fit, and take steps as long as the curvature that it met allows.
+
+    That solves most well-conditioned programs. Its end is kept only if the steps grew shorter.
+    """
+    design, norm = program.design, program.norm
+    descent = Descent(design, norm, start.estimate if isinstance(start, Point) else start)
+    settled = 0
+    for _ in range(SPRINT):
+        if settled >= LEAD_IN or monitor.limit():
+            break
+        descent.penalise(program.lam)
+        monitor.iterations += 1
+        settled += not descent.is_easing
+    if monitor.limit() or not descent.estimate.any():
+        return _first_point(program, descent.estimate)
+    size = descent.correlation_size()
+    multiplier = Shrinker(norm)(descent.correlation, 0.8 * size)
+    multiplier /= norm.dual_of_spectrum(spectrum(design.rough_normal(multiplier)))
+    subgradient = descent.correlation / size
+    step = 0.8 * float(np.linalg.norm(descent.estimate) / np.linalg.norm(subgradient))
+    point = Point(descent.estimate, subgradient, multiplier, step)
+    method = methods.BoldPrimalDual(program, point, monitor.tol, descent.curvature)
+    lengths = _run(method, program, monitor, SPRINT)
+    if program.gap <= monitor.tol:
+        return method.point
+    return _rebalanced(method.point, point) if lengths[-1] < lengths[0] else point
+
+
+def _is_exact(program: Program, tol: float) -> bool:
+    return not program.lam or tol < SINGLE_PRECISION_TOL or program.design.worth_factorising()
+
+
 def _choose(program: Program, point: Point, tol: float, done: int) -> Method:
-    exact = not program.lam or tol < SINGLE_PRECISION_TOL or program.design.worth_factorising()
+    exact = _is_exact(program, tol)
     if not (isinstance(program, Selector) and program.lam):
         return (methods.Splitting if exact else methods.ProximalGradient)(program, point)
-    # Aiming at a slightly smaller lam makes the iterates feasible as they stand, so they keep
-    # their low rank. The optimum rises by R(Z) per unit of lam: spend half of `tol` on that.
-    price = program.norm.value(point.multiplier)
-    margin = min(tol * program.norm.value(point.estimate) / price, program.lam) / 2
-    lam = program.lam - margin if done or not exact else program.lam
-    if exact:
-        return methods.SelectorSplitting(program, point, lam)
-    return methods.PrimalDual(program, point, lam, is_bold=done < BOLD_ITERATIONS)
+    if not exact:
+        return methods.PrimalDual(program, point, tol)
+    value, price = map(program.norm.value, (point.estimate, point.multiplier))
+    return methods.SelectorSplitting(
+        program, point, program.aim(value, price, tol) if done else program.lam
+    )
 
 
-def _run(method: Method, program: Program, monitor: Monitor, count: int) -> None:
-    state, mixer = method.state, Anderson(method.state.size)
-    spacing = CHECK_EVERY * (1 + min(count // 100, 4))
+def _run(method: Method, program: Program, monitor: Monitor, count: int) -> list[float]:
+    """Take up to `count` steps, and return their lengths."""
+    spacing, lengths = CHECK_EVERY * (1 + min(count // 100, 4)), []
+    short = 0.3 * monitor.tol
     for step in range(1, count + 1):
-        image = method.advance(state)
+        lengths.append(method.advance())
         monitor.iterations += 1
         is_cut = monitor.limit() is not None
         last = is_cut or step == count
-        is_due = last or step % spacing == 0
+        if program.design.factorised:
+            is_due = last or step % spacing == 0
+        elif is_due := lengths[-1] <= short:  # a check costs two steps, and is futile before
+            short = 0.7 * lengths[-1]
         is_long = last and count > 2 * FIRST_ROUND  # the test for a stall needs a gap
-        if is_cut or is_long or (is_due and _worth_checking(program, state, image, monitor.tol)):
+        if is_cut or is_long or is_due:
             method.certify()
             monitor.record(program.gap)
         if last or program.gap <= monitor.tol:
-            return
-        state = mixer.next(state, image)
-
-
-def _worth_checking(program: Program, state: Array, image: Array, tol: float) -> bool:
-    """Without the eigenbasis a check costs two steps, and is futile while the steps are long."""
-    if program.design.factorised:
-        return True
-    return squared_norm(image - state) <= (3 * tol) ** 2 * squared_norm(state)
+            break
+    return lengths
 
 
 def _rebalanced(point: Point, previous: Point) -> Point:

@@ -1,19 +1,22 @@
-"""Fixed-point iterations for the two programs.
+"""Iterations for the two programs.
 
 Each is built from a `Point`, which also sets its step sizes, and hands one back. The first two
-need the eigenbasis of Q = A*A; the last two need only products with Q.
+need the eigenbasis of Q = A*A; the others need only products with Q.
 """
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
 
-from mixnorm.core.arrays import Array
-from mixnorm.norms.spectral import SpectralNorm
+from mixnorm.core.arrays import Array, squared_norm
+from mixnorm.solvers.spectral.anderson import Anderson
+from mixnorm.solvers.spectral.descent import Descent
 from mixnorm.solvers.spectral.programs import Program, Selector
+from mixnorm.solvers.spectral.shrinkage import Shrinker
 
-RELAXATION, BOLD_RELAXATION = 1.6, 1.3
+RELAXATION = 1.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,46 +30,48 @@ class Point:
 
 
 class Method(ABC):
-    state: Array
     point: Point
 
     @abstractmethod
-    def advance(self, state: Array) -> Array:
-        """The image of `state`; also sets `point`."""
+    def advance(self) -> float:
+        """Take a step, set `point`, and return the step's length relative to the iterate."""
 
     @abstractmethod
     def certify(self) -> None:
         """Offer the last step's primal and dual points to the program."""
 
 
-def shrink(norm: SpectralNorm, matrix: Array, step: float) -> Array:
-    """The prox from the smaller Gram matrix, in half the time of an SVD.
+class FixedPoint(Method):
+    """A map of a state, whose iterates are mixed by Anderson's method."""
 
-    That blurs singular values below 1e-8 of the largest, which only a certificate would mind.
-    """
-    if matrix.shape[0] > matrix.shape[1]:
-        return shrink(norm, matrix.T, step).T
-    squares, vectors = np.linalg.eigh(matrix @ matrix.T)
-    values = np.sqrt(np.maximum(squares[::-1], 0.0))
-    shrunk = values - norm.clip_spectrum(values, step)
-    kept = np.flatnonzero((shrunk > 0) & (values > 0))
-    vectors = vectors[:, -1 - kept]
-    return (vectors * (shrunk[kept] / values[kept])) @ (vectors.T @ matrix)
+    is_guarded = True
+
+    def __init__(self, state: Array) -> None:
+        self.state, self.mixer = state, Anderson(state.size, self.is_guarded)
+
+    @abstractmethod
+    def image(self, state: Array) -> Array:
+        """Also sets `point`."""
+
+    def advance(self) -> float:
+        self.state = self.mixer.next(self.state, self.image(self.state))
+        return math.sqrt(self.mixer.residual_size / (squared_norm(self.state) or 1.0))
 
 
-class Splitting(Method):
+class Splitting(FixedPoint):
     """Douglas-Rachford on R(M) + ||y - A(M)||^2 / (2 lam); at lam = 0, the selector too."""
 
     def __init__(self, program: Program, start: Point) -> None:
         self.program, self.step = program, start.step
         weights = self.step * program.design.basis.eigenvalues
         self.pull = weights / (weights + program.lam)
-        self.state = start.estimate + self.step * start.subgradient
+        self.shrink = Shrinker(program.norm)
+        super().__init__(start.estimate + self.step * start.subgradient)
 
-    def advance(self, state: Array) -> Array:
+    def image(self, state: Array) -> Array:
         basis = self.program.design.basis
         self.program.design.passes += 2  # the basis is as large as A
-        estimate = shrink(self.program.norm, state, self.step)
+        estimate = self.shrink(state, self.step)
         reflected = 2 * estimate - state
         self.move = self.pull * (basis.solution - basis.analyse(reflected))
         self.fitted = reflected + basis.synthesise(self.move)
@@ -81,7 +86,7 @@ class Splitting(Method):
         self.program.offer_subgradient(self.move / self.step)
 
 
-class SelectorSplitting(Method):
+class SelectorSplitting(FixedPoint):
     """Douglas-Rachford on pairs (M, W): R(M) and the ball R*(W) <= lam, against W = b - QM.
 
     W is stored times `weight`, which makes it about as large as its multiplier.
@@ -96,17 +101,15 @@ class SelectorSplitting(Method):
         ratio = np.linalg.norm(start.multiplier) / (np.linalg.norm(correlation) or lam)
         self.weight = float(np.sqrt(self.step * ratio))
         self.radius, self.gains = self.weight * lam, self.weight * basis.eigenvalues
-        self.state = np.array(
-            [
-                start.estimate + self.step * start.subgradient,
-                self.weight * correlation + self.step / self.weight * start.multiplier,
-            ]
-        )
+        self.shrink, self.shrink_dual = Shrinker(program.norm), Shrinker(program.norm)
+        primal = start.estimate + self.step * start.subgradient
+        dual = self.weight * correlation + self.step / self.weight * start.multiplier
+        super().__init__(np.array([primal, dual]))
 
-    def advance(self, state: Array) -> Array:
-        basis, norm = self.program.design.basis, self.program.norm
+    def image(self, state: Array) -> Array:
+        basis = self.program.design.basis
         self.program.design.passes += 4
-        estimate, excess = shrink(norm, state[0], self.step), shrink(norm, state[1], self.radius)
+        estimate, excess = self.shrink(state[0], self.step), self.shrink_dual(state[1], self.radius)
         reflected, self.correlation = 2 * estimate - state[0], state[1] - 2 * excess
         shortfall = basis.solution - basis.analyse(reflected)
         seen = basis.analyse(self.correlation)
@@ -128,56 +131,84 @@ class SelectorSplitting(Method):
 
 
 class ProximalGradient(Method):
-    """Gradient steps on the misfit, each followed by the prox of the penalty."""
+    """Accelerated gradient steps on the misfit, each followed by the prox of the penalty."""
 
     def __init__(self, program: Program, start: Point) -> None:
         self.program, self.next_step = program, start.step
-        self.rate = 1.5 / program.design.top_eigenvalue
-        self.state = self._descend(start.estimate)
+        self.descent = Descent(program.design, program.norm, start.estimate)
 
-    def _descend(self, matrix: Array) -> Array:
-        design = self.program.design
-        return matrix + self.rate * (design.target - design.rough_normal(matrix))
-
-    def advance(self, state: Array) -> Array:
-        step = self.rate * self.program.lam
-        estimate = shrink(self.program.norm, state, step)
-        subgradient = (state - estimate) / step
-        self.point = Point(estimate, subgradient, subgradient, self.next_step)
-        return self._descend(estimate)
+    def advance(self) -> float:
+        descent, lam = self.descent, self.program.lam
+        length = descent.penalise(lam)
+        subgradient = descent.correlation / lam
+        self.point = Point(descent.estimate, subgradient, subgradient, self.next_step)
+        return math.sqrt(length / (squared_norm(descent.estimate) or 1.0))
 
     def certify(self) -> None:
         self.program.offer(self.point.estimate)
 
 
-class PrimalDual(Method):
+class PrimalDual(FixedPoint):
     """Chambolle and Pock's steps on the saddle function R(M) + <Z, b - QM> - lam R(Z).
 
     Z is stored times step ||Q||, which makes it about as large as M.
     """
 
-    def __init__(self, program: Selector, start: Point, lam: float, is_bold: bool) -> None:
-        self.program, self.lam, self.next_step = program, lam, start.step
-        # Low-rank iterates seldom lie along the top eigenvector, so the steps can be longer. They
-        # do meet the mean eigenvalue.
-        self.top, self.is_bold = 0.9 * program.design.top_eigenvalue, is_bold
-        if is_bold:
-            self.top = min(self.top, max(0.55 * self.top, 1.9 * program.design.mean_eigenvalue))
-        ratio = np.linalg.norm(start.subgradient) / np.linalg.norm(start.multiplier)
-        self.step = float(start.step * ratio / self.top)
-        self.state = np.array([start.estimate, self.step * self.top * start.multiplier])
+    lead, relaxation = 1.0, RELAXATION
 
-    def advance(self, state: Array) -> Array:
-        design, norm = self.program.design, self.program.norm
+    def __init__(self, program: Selector, start: Point, tol: float) -> None:
+        self.program, self.tol, self.next_step = program, tol, start.step
+        value, price = map(program.norm.value, (start.estimate, start.multiplier))
+        self.lam = program.aim(value, price, tol)
+        self.top, self.step = self._sizes(start)
+        self.shrink, self.shrink_dual = Shrinker(program.norm), Shrinker(program.norm)
+        super().__init__(np.array([start.estimate, self.step * self.top * start.multiplier]))
+
+    def _sizes(self, start: Point) -> tuple[float, float]:
+        """What stands for ||Q||, and the length of R's prox step."""
+        top = 0.9 * self.program.design.top_eigenvalue
+        ratio = np.linalg.norm(start.subgradient) / np.linalg.norm(start.multiplier)
+        return top, float(start.step * ratio / top)
+
+    def image(self, state: Array) -> Array:
+        design = self.program.design
         pushed = state[0] + design.rough_normal(state[1]) / self.top
-        estimate = shrink(norm, pushed, self.step)
-        correlation = design.target - design.rough_normal(2 * estimate - state[0])
-        dual = shrink(norm, state[1] + correlation / self.top, self.lam / self.top)
+        estimate = self.shrink(pushed, self.step)
+        ahead = estimate + self.lead * (estimate - state[0])
+        pulled = state[1] + (design.target - design.rough_normal(ahead)) / self.top
+        dual = self.shrink_dual(pulled, self.lam / self.top)
         subgradient, multiplier = (pushed - estimate) / self.step, dual / (self.step * self.top)
         self.point = Point(estimate, subgradient, multiplier, self.next_step)
-        relaxation = BOLD_RELAXATION if self.is_bold else RELAXATION
-        return state + relaxation * (np.array([estimate, dual]) - state)
+        self.dual_subgradient = (pulled - dual) * (self.top / self.lam)
+        return state + self.relaxation * (np.array([estimate, dual]) - state)
 
     def certify(self) -> None:
-        self.program.offer(self.point.estimate)
         self.program.offer_multiplier(self.point.multiplier)
+        value = float(np.vdot(self.point.estimate, self.point.subgradient))
+        if value * (1 - self.tol) <= self.program.lower_bound:  # or else it cannot close the gap
+            self.program.offer(self.point.estimate)
+
+
+class BoldPrimalDual(PrimalDual):
+    """The same steps, sized by the curvature of Q along low-rank matrices, and less damped.
+
+    Nothing proves that they converge, and without the mixing they would not.
+    """
+
+    lead, relaxation, is_guarded = 0.35, 1.4, False
+
+    def __init__(self, program: Selector, start: Point, tol: float, curvature: float) -> None:
+        self.curvature = curvature
+        super().__init__(program, start, tol)
+
+    def _sizes(self, start: Point) -> tuple[float, float]:
+        top = 0.87 * self.curvature**0.6 * self.program.design.mean_eigenvalue**0.4
+        return top, 1.1 * self.program.lam / top
+
+    def image(self, state: Array) -> Array:
+        image, point = super().image(state), self.point
+        # Z grows severalfold from its start. A norm is its inner product with a subgradient.
+        value = float(np.vdot(point.estimate, point.subgradient))
+        price = float(np.vdot(point.multiplier, self.dual_subgradient))
+        self.lam = self.program.aim(value, price, self.tol)
+        return image

@@ -65,6 +65,13 @@ class Selector(Program):
     def accept_zero(self) -> None:
         self.objective = 0.0
 
+    def aim(self, value: float, price: float, tol: float) -> float:
+        """A slightly smaller lam, at which iterates become feasible while they are of low rank.
+
+        The optimum, about `value`, rises by `price` = R(Z) per unit of lam: spend half of `tol`.
+        """
+        return self.lam - (tol * value / price if tol * value < self.lam * price else self.lam) / 2
+
     def offer(self, matrix: Array) -> None:
         """Moving a fraction t to the nearest least-squares solution scales b - QM by 1 - t."""
         design = self.design

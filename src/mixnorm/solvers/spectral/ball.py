@@ -1,0 +1,86 @@
+"""Least squares over the nuclear ball, by projected steps on the whole matrix.
+
+A pass over dense measurements costs more than factorising the matrix, so there the exact
+projection is worth having: it finds the rank at once, where factors must grow to it. It slows down
+near an exact fit, and breaks no ties, so those programs are left to the factored solver.
+"""
+
+import math
+
+import numpy as np
+
+from mixnorm.core.arrays import Array, squared_norm
+from mixnorm.norms.factored import NUCLEAR
+from mixnorm.norms.spectral import Nuclear
+from mixnorm.solvers.certificate import lower_bound
+from mixnorm.solvers.monitor import Monitor
+from mixnorm.solvers.program import Outcome, Program
+from mixnorm.solvers.spectral.descent import FALL, Descent
+from mixnorm.solvers.spectral.design import Design
+
+PATIENCE = 12  # steps within which the distance to the bound must halve
+EXACT_FIT = 1e-4  # of ||y||^2; single precision cannot resolve the gap of a smaller objective
+TIE_SHARE = 0.99  # no matrix with this share of the radius may fit as well
+
+
+def suits_ball(program: Program) -> bool:
+    data = program.data
+    is_dense = not (data.columnwise or data.entrywise or data.is_complex)
+    return is_dense and program.norm is NUCLEAR and program.alpha is None
+
+
+def descend_on_ball(
+    program: Program, monitor: Monitor, start: tuple[Array, Array] | None
+) -> tuple[Outcome, bool]:
+    """The last point with its bound, and whether that is the answer."""
+    design = Design(program.data)
+    if not design.target.any():
+        return Outcome(*program.zero(), objective=1.0, lower_bound=1.0), True
+    radius, energy = program.radius / design.matrix_unit, squared_norm(design.values)
+    descent = Descent(design, Nuclear(), start and start[0] @ start[1].T / design.matrix_unit)
+    size, shortfalls, found = descent.correlation_size(), [math.inf], None
+
+    def project(matrix: Array, step: float) -> Array:
+        least = step * FALL * size
+        return descent.shrink.lower(matrix, lambda s: s - max(_level(s, radius), least))
+
+    while not (found or monitor.limit()):
+        descent.advance(project)
+        monitor.iterations += 1
+        size = descent.correlation_size()
+        estimate, correlation = descent.estimate, descent.correlation
+        objective = energy - np.vdot(design.target + correlation, estimate)
+        if objective < EXACT_FIT * energy:
+            break
+        support = radius * size
+        shortfall = 2 * (support - np.vdot(correlation, estimate))
+        if shortfall <= min(monitor.tol * objective, 2 * (1 - TIE_SHARE) * support):
+            candidate, is_tied = _certify(program, estimate * design.matrix_unit, monitor)
+            found = candidate if candidate.gap <= monitor.tol and not is_tied else None
+        shortfalls.append(min(shortfall, shortfalls[-1]))
+        if len(shortfalls) > PATIENCE and not 0 < shortfalls[-1] < shortfalls[-1 - PATIENCE] / 2:
+            break
+    monitor.passes += design.passes // 2  # here a product with A and one with A* are one pass
+    last = found or _certify(program, descent.estimate * design.matrix_unit, monitor)[0]
+    return last, bool(found or monitor.limit())
+
+
+def _level(values: Array, radius: float) -> float:
+    """What to take off each of the sorted values, so that the positive ones sum to the radius."""
+    return max(((values.cumsum() - radius) / np.arange(1, len(values) + 1)).max(), 0.0)
+
+
+def _certify(program: Program, matrix: Array, monitor: Monitor) -> tuple[Outcome, bool]:
+    """Feasible factors with their bound, and whether a smaller matrix might fit as well."""
+    left, values, right = np.linalg.svd(matrix, full_matrices=False)
+    rank = max(1, np.count_nonzero(values > 1e-14 * values[0]))
+    shares = np.sqrt(values[:rank] / max(values.sum(), program.radius))
+    left, right = left[:, :rank] * (program.radius * shares), right[:rank].T * shares
+    monitor.passes += 1
+    residual = program.residual(left, right)
+    alignment, objective = float(residual @ program.data.values), squared_norm(residual)
+    support = program.radius * Nuclear().dual(program.data.adjoint(residual))
+    bound, inner = (lower_bound(alignment, objective, share * support) for share in (1, TIE_SHARE))
+    found = Outcome(left, right, objective, bound)
+    monitor.record(found.gap)
+    return found, inner < objective
