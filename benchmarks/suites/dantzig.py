@@ -1,4 +1,7 @@
-"""The Dantzig selector and penalised least squares, for each spectral norm."""
+"""The Dantzig selector and penalised least squares, for each spectral norm; the nuclear ball.
+
+The two races on the nuclear norm take five draws each, in CPU seconds.
+"""
 
 import warnings
 from functools import partial
@@ -7,6 +10,10 @@ import cvxpy as cp
 import numpy as np
 
 import mixnorm as mn
+from benchmarks import solve_cases
+from benchmarks.solve_cases import cpu_seconds
+from benchmarks.solve_peers import capped, nuclear_spgl1, scs_on_the_selector
+from benchmarks.suites.solve_hard import cap, draws, judge
 from mixnorm.solvers.spectral.reference import selector_program
 from mixnorm.studies.instances import (
     draw_dense,
@@ -82,7 +89,39 @@ class Case:
         return (timed.seconds / ours.seconds if ours.result.converged else 0.0), remark
 
 
+def against_spgl1(bench):
+    name, races = "nuclear norm, 40x40, 700 dense", []
+    for rng in draws(bench, name):
+        truth = low_rank((40, 40), RANK, rng, equal_columns=False)
+        case = solve_cases.Case(bench, name, truth, draw_dense(truth, 700, SNR_DB, rng), "nuclear")
+        fit, seconds = cpu_seconds(partial(mn.solve, case.data, case.norm, case.radius))
+        seconds = seconds if fit.converged else np.inf
+        # spgl1 is told in advance how many steps reach our objective, and proves nothing.
+        objectives = nuclear_spgl1(case, 300)[1]
+        reached = objectives <= fit.objective * (1 + 1e-9)
+        steps = int(reached.argmax()) if reached.any() else len(objectives)
+        races.append((seconds, cpu_seconds(partial(nuclear_spgl1, case, steps))[1], reached.any()))
+    judge(bench, name, "spgl1", 2, races)
+
+
+def against_scs(bench):
+    name, norm, races = "dantzig, nuclear norm, 40x40, 700 dense", mn.Nuclear(), []
+    for rng in draws(bench, name):
+        truth = low_rank((40, 40), RANK, rng, equal_columns=False)
+        truth /= np.linalg.norm(truth)  # the peer's tolerances are partly absolute
+        data = draw_dense(truth, 700, SNR_DB, rng)
+        lam = noise_correlation(data, norm, data.values - data.forward(truth))
+        fit, seconds = cpu_seconds(partial(mn.dantzig, data, norm, lam))
+        peer = capped(scs_on_the_selector, cap(SPEED_UP, seconds), data, norm, lam)
+        races.append((seconds if fit.converged else np.inf, *peer))
+    judge(bench, name, "tuned SCS", SPEED_UP, races)
+
+
 def run(bench):
+    solve_cases.warm_up()
+    against_spgl1(bench)
+    against_scs(bench)
+
     small = Case(bench, draw_dense, 40, 700, "700 dense")
     for name, norm in norms(40).items():
         ours = small.ours(mn.dantzig, name, norm, small.lam(norm))
