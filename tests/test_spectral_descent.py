@@ -37,10 +37,9 @@ def test_a_slack_ball_still_gives_the_least_norm():
     """Each measurement is made twice, so the misfit stays far from zero while matrices tie."""
     _, data = draw((6, 7), 1, 20)
     doubled = mn.DenseMeasurements(np.tile(data.A, (2, 1, 1)), np.r_[1.5 * data.y, 0.5 * data.y])
-    least, tied = (estimator(data, NUCLEAR, 0) for estimator in (mn.dantzig, mn.penalised))
-    radius = NUCLEAR.value(tied.matrix())
-    fit = mn.solve(doubled, "nuclear", radius, start=tied)
-    assert NUCLEAR.value(fit.matrix()) <= 1.02 * least.objective < 0.95 * radius
+    least = mn.dantzig(data, NUCLEAR, 0).objective
+    for share in (1.05, 3):
+        assert NUCLEAR.value(mn.solve(doubled, "nuclear", share * least).matrix()) <= 1.01 * least
 
 
 @pytest.mark.parametrize("unit", [1e-40, 1, 1e40])

@@ -98,10 +98,9 @@ def solve(
                 warm = start is not None and start.left.any() and start.right.any()
                 factors = units.inward(start) if start and warm else None
                 if suits_ball(program) and checkpoint is None:
-                    found, is_settled = descend_on_ball(program, monitor, factors)
-                    if is_settled:
+                    found, factors = descend_on_ball(program, monitor, factors)
+                    if found:
                         return units.outward(found, monitor)
-                    factors = (found.left, found.right) if found.left.any() else None
                 return units.outward(solve_factored(program, monitor, factors, saved), monitor)
             if solver == "admm":
                 from mixnorm.solvers.admm import solve_admm

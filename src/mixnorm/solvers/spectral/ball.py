@@ -21,6 +21,9 @@ from mixnorm.solvers.spectral.design import Design
 PATIENCE = 12  # steps within which the distance to the bound must halve
 EXACT_FIT = 1e-4  # of ||y||^2; single precision cannot resolve the gap of a smaller objective
 TIE_SHARE = 0.99  # no matrix with this share of the radius may fit as well
+NEARLY_OPTIMAL = 0.3
+
+Factors = tuple[Array, Array]
 
 
 def suits_ball(program: Program) -> bool:
@@ -30,12 +33,12 @@ def suits_ball(program: Program) -> bool:
 
 
 def descend_on_ball(
-    program: Program, monitor: Monitor, start: tuple[Array, Array] | None
-) -> tuple[Outcome, bool]:
-    """The last point with its bound, and whether that is the answer."""
+    program: Program, monitor: Monitor, start: Factors | None
+) -> tuple[Outcome | None, Factors | None]:
+    """The answer, or else a start for the factored solver."""
     design = Design(program.data)
     if not design.target.any():
-        return Outcome(*program.zero(), objective=1.0, lower_bound=1.0), True
+        return Outcome(*program.zero(), objective=1.0, lower_bound=1.0), None
     radius, energy = program.radius / design.matrix_unit, squared_norm(design.values)
     descent = Descent(design, Nuclear(), start and start[0] @ start[1].T / design.matrix_unit)
     size, shortfalls, found = descent.correlation_size(), [math.inf], None
@@ -61,8 +64,14 @@ def descend_on_ball(
         if len(shortfalls) > PATIENCE and not 0 < shortfalls[-1] < shortfalls[-1 - PATIENCE] / 2:
             break
     monitor.passes += design.passes // 2  # here a product with A and one with A* are one pass
-    last = found or _certify(program, descent.estimate * design.matrix_unit, monitor)[0]
-    return last, bool(found or monitor.limit())
+    if found:
+        return found, None
+    last, is_tied = _certify(program, descent.estimate * design.matrix_unit, monitor)
+    if monitor.limit():
+        return last, None
+    # Started from one of many matrices that fit equally well, the factored solver would stay there.
+    is_trap = is_tied and last.gap < NEARLY_OPTIMAL
+    return None, start if is_trap or not last.left.any() else (last.left, last.right)
 
 
 def _level(values: Array, radius: float) -> float:
