@@ -113,8 +113,8 @@ def test_a_table_with_no_holes_comes_back_unchanged(run):
 def test_a_small_long_file_comes_back_as_every_cell(table, run):
     run("complete ratings.dat -o all.csv")
     header, *rows = rows_of("all.csv")
-    assert header == ["row", "column", "value"]
-    assert {(i, j): float(v) for i, j, v in rows} == pytest.approx(dict(TRUTH.stack()), abs=0.1)
+    assert header == ["row", "column", "value", "4"]
+    assert {(i, j): float(v) for i, j, v, _ in rows} == pytest.approx(dict(TRUTH.stack()), abs=0.1)
 
 
 @pytest.mark.parametrize("source", ["ratings.dat", "wide.csv"])

@@ -122,3 +122,41 @@ def test_a_table_with_three_keys_is_written_and_asked_by_all_three(run):
     run("complete in.csv --predict pairs.csv -o out.csv")
     (row,) = pd.read_csv("out.csv").to_numpy().tolist()
     assert row == ["p", "rate", 2004, "predicted", pytest.approx(42, rel=0.02)]
+
+
+def test_a_long_table_with_no_header_keeps_its_three_keys_units_and_flags(run):
+    lines = [
+        [area, measure, unit, year, size * scale * (year - 1990.5), "e" * (year + size == 2008)]
+        for area, size in zip("pqrst", [3, 5, 4, 7, 6], strict=True)
+        for measure, unit, scale in (("rate", "%", 1), ("total", "t", 3))
+        for year in range(2001, 2009)
+    ]
+    truth = pd.DataFrame(lines)
+    truth.drop([3, 21, 50]).to_csv("in.csv", index=False, header=False)
+    assert run("complete in.csv -o out.csv")["shape"] == [10, 8]
+    back = pd.read_csv("out.csv", keep_default_na=False)
+    np.testing.assert_allclose(back["value"], truth[4], rtol=0.02)
+    assert back["3"].tolist() == truth[2].tolist() and back["6"].tolist() == truth[5].tolist()
+
+
+def test_a_formula_in_a_long_tables_other_column_is_not_written_to_csv(run):
+    cells = {"row": [1, 1, 2], "column": [1, 2, 1], "value": [1.0, 2, 3], "remark": "=1+1"}
+    pd.DataFrame(cells).to_parquet("in.parquet")
+    assert "formula" in run("complete in.parquet -o out.csv", code=1)["error"]
+
+
+@pytest.mark.parametrize("form", ["pairs", "dates", "blanks"])
+def test_ratings_are_filled_for_their_own_times(run, sittings, form):
+    truth, asked = sittings
+    if form == "dates":
+        truth = truth.assign(timestamp=pd.to_datetime(truth.timestamp, unit="s"))
+    if form == "blanks":
+        truth.assign(rating=truth.rating.mask(asked)).to_csv("in.csv", index=False)
+        result = run("complete in.csv -o out.csv")
+    else:
+        truth[~asked].to_csv("in.csv", index=False)
+        truth[asked].drop(columns="rating").to_csv("pairs.csv", index=False)
+        result = run("complete in.csv --predict pairs.csv -o out.csv")
+    back = truth[asked].merge(pd.read_csv("out.csv"), on=["user", "item"])
+    assert len(back) == asked.sum() and "its own time" in result["notes"][0]
+    assert np.std(back.rating_x - back.rating_y) < 0.65  # without the times, 0.9

@@ -193,6 +193,41 @@ def test_a_seasonal_series_with_few_holes_is_filled_by_its_seasons():
     assert done.time == "month" and np.abs(done.frame.heat - truth.heat).max() < 0.5
 
 
+@pytest.mark.parametrize("length", [16, 30])
+def test_a_short_gappy_series_is_filled_along_its_course(length):
+    errors, covered, days = [], [], pd.date_range("2020", periods=length)
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        truth = pd.DataFrame({"day": days, "level": 200 + rng.normal(0.2, 1, length).cumsum()})
+        table, holes = hidden(truth, 0.35, seed, keep=["day"])
+        done = mn.complete(table)
+        errors += [
+            [
+                rms(y - truth.level)
+                for y in (done.frame.level, table.level.interpolate(limit_direction="both"))
+            ]
+        ]
+        covered += list(inside(done, truth, holes))
+    assert np.divide(*np.mean(errors, axis=0)) < 1.2 and np.mean(covered) > 0.75
+
+
+@pytest.mark.parametrize(("whole", "crowd"), [(100, 0.3), (1, 0.3), (100, -1.5)])
+def test_shares_never_pass_the_whole(whole, crowd):
+    rng = np.random.default_rng(0)
+    trait = rng.normal(size=300)
+    share = whole / (
+        1 + np.exp(-crowd - (0.7 if crowd > 0 else 1.8) * (trait + rng.normal(size=300)) / 1.4)
+    )
+    table = pd.DataFrame({"trait": trait, "share": share}).sort_values("trait")
+    table.iloc[-12:, 1] = np.nan
+    done = mn.complete(table.sample(frac=1, random_state=0))
+    assert table.share.quantile(0.94) < 0.9 * whole
+    assert all(
+        frame.share.max() <= whole
+        for frame in (done.frame, done.interval(0.999)[1], *done.draws(3))
+    )
+
+
 def test_a_named_time_that_does_not_help_is_reported():
     table = hidden(related(np.random.default_rng(0), 100, 4))[0].assign(day=range(100))
     done = mn.complete(table, time="day")

@@ -57,3 +57,15 @@ def test_format_1_opens_whole(name, saved_again, tmp_path):
                 assert values[1, :, 4] == pytest.approx(expected[1, :, 4], rel=0.7)
                 expected[1, :, 4] = values[1, :, 4]
             np.testing.assert_allclose(values, expected, rtol=1e-5, atol=1e-6, err_msg=kind)
+
+
+@pytest.mark.parametrize("name", ["odd-columns", "ratings", "wide"])
+def test_format_2_with_fences_opens_whole(name):
+    """A blend's members are now weighed cell by cell, which moves its new rows a little."""
+    found, data = mn.Recovery.load(FIXTURES / f"recovery-{name}-v2.npz"), entries(name)
+    with np.load(FIXTURES / "table-outputs-v2.npz") as recorded:
+        for kind, values in outputs(found, data).items():
+            slack = 0.05 if (name, kind) == ("odd-columns", "rows") else 1e-6
+            np.testing.assert_allclose(values, recorded[f"{name} {kind}"], atol=slack, err_msg=kind)
+    slip = mn.Entries([0, 0, 0], [2, 3, 5], [3, 3, -999], (1, data.shape[1]))
+    assert "-999 in row 0, column 5" in found.fill_rows(slip).notes[0]

@@ -86,7 +86,7 @@ def test_a_series_holes_have_the_law_of_the_whole_process():
     whole = np.kron(0.8 ** np.abs(ticks[:, None] - ticks), across)
     model = series.Series(np.tile([1.0, -2], 3), whole[:6, :6], np.arange(2), np.array(False))
     grid = gappy(rng, (15, 2))
-    holes = series._Holes(model, grid, ages, np.ones(15))
+    holes = series._Holes(model, series._Grid(grid, ages, 2), np.ones(15))
     centre, spread, _ = conditional(np.tile([1.0, -2], 15), whole, grid.ravel())
     np.testing.assert_allclose(holes.filled[np.isnan(grid)], centre)
     np.testing.assert_allclose(holes.covariances[:, 0], np.diag(spread))

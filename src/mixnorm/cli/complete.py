@@ -13,7 +13,8 @@ import numpy as np
 from mixnorm.cli.conclusion import conclude
 from mixnorm.cli.console import Console
 from mixnorm.cli.predict import write_predictions
-from mixnorm.cli.tabular import Tabular, WithFallback
+from mixnorm.cli.tabular import Tabular, with_fallback
+from mixnorm.cli.timed import in_time
 from mixnorm.cli.values import read_options
 from mixnorm.core.arrays import Array
 from mixnorm.io import limits
@@ -49,7 +50,7 @@ def run(options: Namespace, console: Console) -> dict[str, Any]:
 
     console.stage(f"reading {options.input}")
     reading = read_options(options)
-    if (options.time or options.group) and not options.layout:
+    if (options.group or (options.time and not options.predict)) and not options.layout:
         reading = replace(reading, layout="wide")
     observed = read(options.input, reading)
     tabular = (
@@ -64,7 +65,8 @@ def run(options: Namespace, console: Console) -> dict[str, Any]:
     for path in results:
         _require_writable(path, observed, pairs)
         labels_only = observed.sparse or pairs is not None or path != options.output
-        require_text_stays_text(options.input, written_text(observed, labels_only), path)
+        text = written_text(observed, labels_only, path == options.output and not pairs)
+        require_text_stays_text(options.input, text, path)
         if pairs:
             require_text_stays_text(options.predict, pairs.ids, path)
     summary = _described(observed)
@@ -97,6 +99,8 @@ def run(options: Namespace, console: Console) -> dict[str, Any]:
 
 def _is_tabular(observed: Observed, options: Namespace) -> bool:
     """Whether it is completed as a table of variables, and not as the entries of a matrix."""
+    if observed.layout == "long" and not (options.group or options.draws):
+        return False
     if (options.time or options.group) and observed.layout != "wide":
         raise ValueError("--time and --group name columns of a table with a case on each line")
     is_complex = np.iscomplexobj(observed.values)
@@ -125,8 +129,8 @@ def _complete_table(
     matrix = _with_observed(observed, tabular.numbers(done.frame), observed.values)
     summary.columns = list(tabular.columns(done, matrix))
     if pairs:
-        estimate = WithFallback(matrix, tabular.numbers(done.stderr))
-        write_predictions(options, observed, pairs, estimate, summary)
+        moments = with_fallback(matrix, tabular.numbers(done.stderr), pairs.rows, pairs.cols)
+        write_predictions(options, observed, pairs, moments, summary)
         return
     _write(options.output, observed, matrix, tabular.donors(done.frame))
     summary.counts["filled"] = sum(column.filled for column in summary.columns)
@@ -145,8 +149,11 @@ def _complete_entries(
         grids = observed.unfolding.grids(**grids)
     entries = _entries(observed, pairs)
     grids = {name: grid for name, grid in grids.items() if grid and entries.shape == observed.shape}
-    summary.recovery = found = recover(
-        entries, seed=options.seed, max_time=options.max_time, **grids
+    timed = None if grids else in_time(options, observed, pairs, entries.shape, summary)
+    summary.recovery = found = (
+        timed.recovery
+        if timed
+        else recover(entries, seed=options.seed, max_time=options.max_time, **grids)
     )
     if grids:
         summary.grids = grids.get("row_grid"), grids.get("column_grid")
@@ -155,17 +162,23 @@ def _complete_entries(
         side = ("row", "column")[axis]
         return lambda index: f"{side} {observed.names(axis, np.array([index]))[0]!r}"
 
-    summary.notes = [
-        note.worded(namer(0), namer(1)) if isinstance(note, Note) else note for note in found.notes
-    ]
+    notes = (n.worded(namer(0), namer(1)) if isinstance(n, Note) else n for n in found.notes)
+    summary.notes = [*notes, *summary.notes]
     if pairs:
-        write_predictions(options, observed, pairs, found, summary)
+        cells = pairs.rows, pairs.cols
+        moments = timed[2:] if timed else (found.predict(*cells), found.stderr(*cells))
+        write_predictions(options, observed, pairs, moments, summary)
         return
-    _write(options.output, observed, found.matrix())
+    matrix = found.matrix()
+    if timed:
+        matrix[timed.cells] = timed.values
+    _write(options.output, observed, matrix)
     rows, columns = (int(np.count_nonzero(~empty)) for empty in observed.empty)
     summary.counts["filled"] = rows * columns - observed.values.size
     if options.stderr:
         errors = found.stderr(*np.ogrid[: observed.shape[0], : observed.shape[1]])
+        if timed:
+            errors[timed.cells] = timed.errors
         _write(options.stderr, observed, errors, are_errors=True)
 
 

@@ -156,7 +156,11 @@ def _complete(command: argparse.ArgumentParser) -> None:
     _file(command, "-o", "--output", required=True, help="its extension sets the format")
     _file(command, "--predict", help="(row id, column id) pairs; write a line for each")
     add("--missing", **_LIST, help="more marks for a hole, as in --missing=-999,unknown,wind=99")
-    add("--time", metavar="COLUMN", help="the column that orders the rows (default: found)")
+    add(
+        "--time",
+        metavar="COLUMN",
+        help="the column that orders the rows, or dates the ratings (default: found)",
+    )
     add("--group", metavar="COLUMN", help="whose series each row belongs to (default: found)")
     add(
         "--draws",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from argparse import Namespace
-from typing import Protocol
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -15,14 +15,10 @@ from mixnorm.io.triples import STATUSES, write_triples
 from mixnorm.reports.summary import Summary
 
 
-class Estimate(Protocol):
-    def predict(self, rows: Array, cols: Array) -> Array: ...
-    def stderr(self, rows: Array, cols: Array) -> Array: ...
-
-
 def write_predictions(
-    options: Namespace, observed: Observed, pairs: Pairs, estimate: Estimate, summary: Summary
+    options: Namespace, observed: Observed, pairs: Pairs, moments: Sequence[Array], summary: Summary
 ) -> None:
+    """`moments` are the pairs' estimates and standard errors."""
     unseen_row, unseen_column = (
         np.append(empty, True)[positions]
         for empty, positions in zip(observed.empty, (pairs.rows, pairs.cols), strict=True)
@@ -31,11 +27,11 @@ def write_predictions(
     known, known_values = observed.look_up(pairs.rows, pairs.cols)
     statuses[known] = STATUSES.index("observed")
 
-    values = estimate.predict(pairs.rows, pairs.cols)
+    values = moments[0].copy()
     values[known] = known_values
     write_triples(options.output, observed, pairs, values, statuses)
     if options.stderr:
-        errors = np.where(known, 0.0, estimate.stderr(pairs.rows, pairs.cols))
+        errors = np.where(known, 0.0, moments[1])
         write_triples(options.stderr, observed, pairs, errors, statuses, "stderr")
 
     unseen = int(np.count_nonzero(unseen_row | unseen_column))

@@ -16,13 +16,14 @@ from mixnorm.io.observed import Observed
 _FORMULA = r"(?s)\s*(=.+|[-+@].*\pL[(|!].*)"
 
 
-def written_text(observed: Observed, labels_only: bool) -> list[Cells]:
-    """The user's own cells that an output repeats."""
+def written_text(observed: Observed, labels_only: bool, others: bool = False) -> list[Cells]:
+    """The user's own cells that an output repeats; `others` are a long table's further ones."""
     table = observed.table
     if table is None:
         return []
     if labels_only:
-        return [observed.labels(0), observed.labels(1), pa.array(table.names)]
+        carried = [table.body.column(j) for j in observed.other_columns if others]
+        return [observed.labels(0), observed.labels(1), pa.array(table.names), *carried]
     if table.sheet is None:
         return [pa.array(table.names), *table.body.columns]
     return [flatten(table.sheet.cells)]

@@ -10,7 +10,7 @@ from typing import NamedTuple, NoReturn
 import numpy as np
 import pyarrow.compute as pc
 
-from mixnorm.io.cells import Indices, as_text, to_numpy, whole_array
+from mixnorm.io.cells import Indices, as_text, matches, to_numpy, whole_array
 from mixnorm.io.messages import listing
 from mixnorm.io.numerals import Kind, as_numbers, is_whole, mostly_numeric
 from mixnorm.io.options import ReadOptions
@@ -23,6 +23,7 @@ _COLUMN_NAME = re.compile(
 )
 _VALUE_NAME = re.compile(r"(obs)?value|val|rating")
 _PERIOD_NAME = re.compile(r"(ref|time)?(time|period|date|year|quarter|month|week|day)(code)?")
+_PERIOD = r"\s*(18|19|20)\d\d([-/ ]?[QMW]\d\d?|([-/]\d\d){1,2})?\s*"
 _WIDEST = 30  # beyond this a table is long only if its names or the user say so
 _SAMPLED_ROWS = 50_000
 _ID_CANDIDATES = 6
@@ -111,6 +112,10 @@ class _Sample:
     def is_label(self, column: int) -> bool:
         return not self.numeric[column] or is_id(self.table, column, self.values[column])
 
+    def is_period(self, column: int) -> bool:
+        """With no name to say so: years, or labels that start with one, as 2024-Q1 does."""
+        return bool(matches(as_text(self.head.column(column)), _PERIOD).all())
+
     def has_holes(self, column: int) -> bool:
         return bool((self.kinds[column] <= Kind.MISSING).any())
 
@@ -134,6 +139,7 @@ class _Sample:
     def by_keys(self) -> list[int] | None:
         """Labels and periods that together tell the lines apart, beside one column of values."""
         periods = [j for j in self.used if _PERIOD_NAME.fullmatch(name_key(self.names[j]))]
+        periods = periods if self.table.has_header else list(filter(self.is_period, self.used))[:1]
         measures = [j for j in self.measures([-1]) if j not in periods]
         named = _named(self.names, _VALUE_NAME)
         if not periods or (named not in measures and len(measures) != 1):

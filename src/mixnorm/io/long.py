@@ -92,8 +92,8 @@ def read_long(table: Table, columns: Sequence[int], options: ReadOptions) -> Obs
 
     roles = (listing(list(map(table.label, part))) for part in (row_columns, [column], [value]))
     notes = [*table.notes, "row ids in column {}, column ids in {}, values in {}".format(*roles)]
-    if ignored := [table.label(j) for j in range(len(table.names)) if j not in columns]:
-        notes.append(f"columns ignored: {listing(ignored)}")
+    if others := [table.label(j) for j in range(len(table.names)) if j not in columns]:
+        notes.append(f"other columns: {listing(others)}")
     warnings = [note for labels in (row_labels, column_labels) if (note := _lookalikes(labels))]
     warnings += flags_note(kinds)
     if repeated.size:
@@ -113,6 +113,7 @@ def read_long(table: Table, columns: Sequence[int], options: ReadOptions) -> Obs
         table=table,
         source_columns=tuple(columns),
         row_keys=row_keys,
+        lines=(lines, places, listed[0]),
         sparse=True,
     )
 

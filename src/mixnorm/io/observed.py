@@ -41,6 +41,7 @@ class Observed:
     coded: Mask | None = None  # the holes of a wide table that hold a code
     passed: Mapping[str, Sequence[int]] = field(default_factory=dict)  # other columns, by reason
     row_keys: Sequence[pa.Array] = ()  # of a long table: each row's id in each column of row ids
+    lines: tuple[Indices, Indices, Array] | None = None  # of a long table: row, column and value
     unfolding: Unfolding | None = None  # of an array
     known_rows: Mask | bool = False  # those of which categories or neighbours tell something
     sparse: bool = False  # the file lists cells, so its size does not bound the matrix's
@@ -52,6 +53,12 @@ class Observed:
     @property
     def holes(self) -> int:
         return self.shape[0] * self.shape[1] - self.values.size
+
+    @property
+    def other_columns(self) -> list[int]:
+        """Those of a long table that hold neither ids nor values: units, flags, times."""
+        width = len(self.table.names) if self.table and self.lines else 0
+        return [j for j in range(width) if j not in self.source_columns]
 
     @cached_property
     def empty(self) -> tuple[Mask, Mask]:

@@ -32,6 +32,8 @@ class Pairs:
     rows: Indices
     cols: Indices
     ids: Sequence[Cells]  # as they were written: one or more of the rows, one of the columns
+    table: Table | None = None  # their file
+    columns: Sequence[int] = ()  # of the ids in it
 
 
 def every_pair(observed: Observed) -> Pairs:
@@ -51,7 +53,7 @@ def read_pairs(path: Path, observed: Observed, options: ReadOptions) -> Pairs:
     for axis, (j, positions) in enumerate(((first, rows), (second, cols))):
         if positions.size >= _SEARCHED_ROWS and (positions == observed.shape[axis]).all():
             _refuse_if_swapped(table, j, observed, axis)
-    return Pairs(rows, cols, ids)
+    return Pairs(rows, cols, ids, table, columns)
 
 
 def _id_columns(table: Table, observed: Observed) -> Sequence[int]:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 
 from mixnorm.core.arrays import Array
-from mixnorm.io.cells import Indices
+from mixnorm.io.cells import Cells, Indices, as_text, to_numpy, whole_array
 from mixnorm.io.filling import distinct_names
 from mixnorm.io.formats import suffix
 from mixnorm.io.frames import write_frame
@@ -25,7 +26,10 @@ def write_triples(
     statuses: Indices | None = None,
     value_name: str | None = None,
 ) -> None:
-    """Row id, column id, the status if there is one, and the value last."""
+    """Row id, column id, the status if there is one, and the value.
+
+    The values of a whole long table are followed by its other columns.
+    """
     table, names = observed.table, ["row", "column", "value"]
     if table is not None and observed.layout == "long":
         names[:1] *= len(observed.row_keys)
@@ -36,6 +40,24 @@ def write_triples(
     if statuses is not None:
         names.insert(-1, "status")
         columns.insert(-1, pa.array(STATUSES).take(statuses))
+    if table is not None and pairs.table is None and value_name is None:
+        names += [str(table.label(j)) for j in observed.other_columns]
+        columns += [_carried(observed, table.body.column(j)) for j in observed.other_columns]
     # Files like ratings.dat have no header, and what reads them expects none.
     bare = table is not None and not table.has_header and suffix(path) in (".dat", ".txt", ".data")
     write_frame(path, pa.table(columns, distinct_names(names)), table, header=not bare)
+
+
+def _carried(observed: Observed, cells: Cells) -> Cells:
+    """For every cell, what its line had. A new line gets what follows from its ids, as a unit."""
+    assert observed.lines is not None
+    (rows, cols, _), donors = observed.lines, np.full(observed.shape, -1)
+    codes = to_numpy(whole_array(as_text(cells)).dictionary_encode(null_encoding="encode").indices)
+    backwards = np.arange(len(rows))[::-1]  # so that the first of a cell's lines prevails
+    for axis, ids in enumerate((rows, cols)):
+        first = np.zeros(observed.shape[axis], int)
+        first[ids[backwards]] = backwards
+        if len(first) < len(ids) and np.array_equal(codes[first[ids]], codes):
+            donors[:] = np.expand_dims(first, 1 - axis)
+    donors[rows[backwards], cols[backwards]] = backwards
+    return cells.take(pa.array(donors.ravel(), mask=donors.ravel() < 0))

@@ -73,10 +73,13 @@ class Blend:
         return self.combined(parts[:, 0], parts[:, 1], cols)
 
     def combined(self, means: Array, errors: Array, cols: Array) -> tuple[Array, Array]:
-        """The members' standard errors are averaged as logarithms, and disagreement is added."""
-        weights, margins = self.weights[:, cols], self.margins
+        """Where a member is unsure it counts for less. Disagreement adds to the standard error."""
+        errors, margins = errors + np.finfo(float).tiny, self.margins
+        least = np.where(self.weights[:, cols] > 0, errors, np.inf).min(0)
+        weights = self.weights[:, cols] * least / np.maximum(errors, least)
+        weights /= weights.sum(0)
         mean = np.clip(np.sum(weights * means, axis=0), margins.low[cols], margins.high[cols])
-        error = np.exp(np.sum(weights * np.log(errors + np.finfo(float).tiny), axis=0))
+        error = np.exp(np.sum(weights * np.log(errors), axis=0))
         error = np.hypot(error, np.hypot.reduce(np.sqrt(weights) * (means - mean), axis=0))
         spread = margins.gaussian(mean, error, cols)[1] * self.widening[cols]
         return mean, margins.stderr(mean, spread, cols)

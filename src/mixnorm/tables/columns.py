@@ -96,6 +96,10 @@ class Column:
         return self.kind not in ("text", "empty", "date")
 
     @property
+    def numeric(self) -> bool:
+        return self.fillable and self.labels is None
+
+    @property
     def nominal(self) -> bool:
         return self.kind in ("category", "binary")
 

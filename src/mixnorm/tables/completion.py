@@ -12,12 +12,12 @@ from mixnorm.core.arrays import Array, positive, whole
 from mixnorm.core.clock import Clock
 from mixnorm.selection.search import Candidate, Search
 from mixnorm.tables.columns import Column, read_columns
-from mixnorm.tables.dense import DenseFit, DenseModel
+from mixnorm.tables.contamination import remarks
+from mixnorm.tables.crossed import Fills, with_ratings
+from mixnorm.tables.dense import DenseFit
 from mixnorm.tables.experts.series import follows_rows
 from mixnorm.tables.notes import Note
 from mixnorm.tables.order import Order, group_candidates, time_candidates
-from mixnorm.tables.race import Verdict
-from mixnorm.tables.screen import remarks
 from mixnorm.tables.summary import summarise, unit_free_errors
 
 
@@ -30,6 +30,8 @@ def complete(
     max_time: float | None = None,
 ) -> "Completion":
     """Fill the holes of a data frame, with columns of any type and nothing to tune.
+
+    Ratings may be listed one to a row, by user, item and time, with NaN for those to predict.
 
     Args:
         frame: A row per case and a column per variable. NaN, None and NA are holes.
@@ -52,7 +54,9 @@ def complete(
             "Convert it, for example with pandas.to_datetime."
         )
     order = Order.find(
-        columns, times or time_candidates(columns), groups or group_candidates(columns)
+        columns,
+        times or [None, *time_candidates(columns)],
+        groups or [None, *group_candidates(columns)],
     )
     steps = order.steps * (time is not False or order.group is not None)
 
@@ -63,19 +67,20 @@ def complete(
         table[:, stop - column.width : stop] = column.encoded(order.rows)
     holes = np.isnan(table)
     wanted = holes.any(axis=0) & np.array([column.fillable for column in columns])[sources]
-    measured = [
-        c.fillable and c.labels is None and j not in (order.time, order.group)
-        for j, c in enumerate(columns)
-    ]
+    measured = [c.numeric and j not in (order.time, order.group) for j, c in enumerate(columns)]
     with Clock(max_time, "complete") as clock:
         search = Search(whole("seed", seed, 0), clock)
-        fit = DenseFit.run(
-            table, steps, search, sources, wanted, wanted | np.array(measured)[sources]
-        )
+        timed = wanted | np.array(measured)[sources]
+        fit = DenseFit.run(table, steps, search, sources, wanted, timed, order.time is not None)
         model, verdict = fit.model()
+        in_order = any(follows_rows(member.expert) for member in model.blend.members)
+        keys = (order.time, order.group) if in_order else (None, None)
         moments = model.moments(table, steps, holes)
+        fills = Fills(model, moments, verdict, model.blend.description, in_order, *keys)
+        if group is not False:
+            fills = with_ratings(fills, columns, times, order.rows, sources, holes, search)
     facts = [j for j in times + groups if j is not None], tuple(search.candidates), search.timed_out
-    return Completion(frame, columns, order, steps, sources, table, model, moments, verdict, *facts)
+    return Completion(frame, columns, order, steps, sources, table, fills, *facts)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -88,9 +93,7 @@ class Completion:
     _steps: Array
     _sources: Array  # for each column of the table, its position in the frame
     _table: Array
-    _model: DenseModel
-    _moments: tuple[Array, Array]  # of the table's holes, row after row
-    _verdict: Verdict
+    _fills: Fills
     _named: list[int]  # the columns given as time or group
     candidates: tuple[Candidate, ...]
     timed_out: bool
@@ -98,7 +101,7 @@ class Completion:
     @cached_property
     def frame(self) -> pd.DataFrame:
         """The input with its holes filled, in its own dtypes. Observed cells are untouched."""
-        return self._filled(lambda column, place: column.likeliest(self._moments[0][place]))
+        return self._filled(lambda column, place: column.likeliest(self._fills.moments[0][place]))
 
     @cached_property
     def holes(self) -> pd.DataFrame:
@@ -108,21 +111,21 @@ class Completion:
     @cached_property
     def expected(self) -> pd.DataFrame:
         """The means of the numeric columns, unrounded: for 0 or 1, the chance of 1."""
-        return self._numbers(self._moments[0], lambda column: column.codes)
+        return self._numbers(self._fills.moments[0], lambda column: column.codes)
 
     @cached_property
     def stderr(self) -> pd.DataFrame:
         """Standard errors: 0 where a number was observed, NaN in columns of labels."""
-        return self._numbers(self._moments[1], lambda column: 0 * column.codes)
+        return self._numbers(self._fills.moments[1], lambda column: 0 * column.codes)
 
     def interval(self, level: float = 0.9) -> tuple[pd.DataFrame, pd.DataFrame]:
         """(low, high), between which each number lies with probability `level`."""
         if positive("level", level) >= 1:
             raise ValueError(f"level must be below 1, such as 0.9 for 90%, not {level!r}")
-        ends = self._model.margins.interval(*self._moments, level, self._hole_columns)
+        ends = self._fills.model.margins.interval(*self._fills.moments, level, self._hole_columns)
         for column, _, place in self._places():
             if column.labels is None:
-                fill = column.likeliest(self._moments[0][place])[:, None]
+                fill = column.likeliest(self._fills.moments[0][place])[:, None]
                 ends[0][place], ends[1][place] = (
                     np.minimum(ends[0][place], fill),
                     np.maximum(ends[1][place], fill),
@@ -135,9 +138,9 @@ class Completion:
         rng = np.random.default_rng([whole("seed", seed, 0), 1])
 
         def draw() -> pd.DataFrame:
-            values = self._model.draw(self._table, self._steps, self._moments, rng)
+            values = self._fills.model.draw(self._table, self._steps, self._fills.moments, rng)
             return self._filled(
-                lambda c, place: c.drawn(self._moments[0][place], values[place], rng)
+                lambda c, place: c.drawn(self._fills.moments[0][place], values[place], rng)
             )
 
         return [draw() for _ in range(whole("count", count))]
@@ -145,20 +148,28 @@ class Completion:
     @cached_property
     def summary(self) -> pd.DataFrame:
         """A row per column: its kind, holes, held-out error beside the baseline's, and coverage."""
-        fills = {id(c): c.likeliest(self._moments[0][place]) for c, _, place in self._places()}
+        fills = {
+            id(c): c.likeliest(self._fills.moments[0][place]) for c, _, place in self._places()
+        }
         rows = [
-            summarise(column, self._sources == j, fills.get(id(column)), self._model, self._verdict)
+            summarise(
+                column,
+                self._sources == j,
+                fills.get(id(column)),
+                self._fills.model,
+                self._fills.verdict,
+            )
             for j, column in enumerate(self._columns)
         ]
         for key in ("time", "group"):
-            if self._in_order and (j := getattr(self._order, key)) is not None:
+            if (j := getattr(self._fills, key)) is not None:
                 rows[j]["kind"] = key
         return pd.DataFrame(rows, index=self._given.columns)
 
     @cached_property
     def notes(self) -> tuple[Note, ...]:
         """Sentences on what was not used or not filled, by the frame's own labels."""
-        gross, sizes = self._model.screen.judge_table(self._table)
+        gross, sizes = self._fills.model.law.judge_table(self._table)
         gross = type(gross)(
             self._order.rows[gross.rows], self._sources[gross.cols], gross.values, gross.shape
         )
@@ -173,7 +184,7 @@ class Completion:
                 if c.kind in kinds and np.isnan(c.codes).any()
             ]
             notes += [Note.about(text, columns=open_)] * bool(open_)
-        if unused := [j for j in self._named if not self._in_order]:
+        if unused := [j for j in self._named if j not in (self._fills.time, self._fills.group)]:
             notes.append(
                 Note.about(
                     "Order did not help on held-out cells, so these were not used for it",
@@ -181,7 +192,7 @@ class Completion:
                 )
             )
         blank = np.sort(self._order.rows[np.isnan(self._table).all(axis=1)])
-        if len(blank) and not self._in_order:
+        if len(blank) and not self._fills.in_order:
             notes.append(
                 Note.about("Rows with no value hold each column's typical one", rows=blank)
             )
@@ -190,32 +201,32 @@ class Completion:
     @property
     def time(self) -> Hashable | None:
         """The column by which the rows were ordered, if that helped."""
-        return self._label(self._order.time)
+        return self._label(self._fills.time)
 
     @property
     def group(self) -> Hashable | None:
         """The column by which the rows were grouped, if that helped."""
-        return self._label(self._order.group)
+        return self._label(self._fills.group)
 
     @property
     def chosen(self) -> str:
         """The model, in words."""
-        return self._model.blend.description
+        return self._fills.chosen
 
     @property
     def found_structure(self) -> bool:
         """False if nothing beat the columns' means, which are then the fills."""
-        return self._verdict.found_structure
+        return self._fills.verdict.found_structure
 
     @property
     def holdout_error(self) -> float:
         """The root mean square error on held-out cells, in column standard deviations."""
-        return unit_free_errors(self._verdict)[0]
+        return unit_free_errors(self._fills.verdict)[0]
 
     @property
     def baseline_error(self) -> float:
         """The same for the columns' means."""
-        return unit_free_errors(self._verdict)[1]
+        return unit_free_errors(self._fills.verdict)[1]
 
     def __repr__(self) -> str:
         return (
@@ -224,12 +235,8 @@ class Completion:
             f"{self.baseline_error:.3g} for column means>"
         )
 
-    @property
-    def _in_order(self) -> bool:
-        return any(follows_rows(member.expert) for member in self._model.blend.members)
-
     def _label(self, position: int | None) -> Hashable | None:
-        return self._given.columns[position] if self._in_order and position is not None else None
+        return None if position is None else self._given.columns[position]
 
     @property
     def _hole_columns(self) -> Array:
@@ -259,9 +266,7 @@ class Completion:
         )
 
     def _numbers(self, in_holes: Array, observed: Callable[[Column], Array]) -> pd.DataFrame:
-        numbers = {
-            id(c): observed(c).copy() for c in self._columns if c.fillable and c.labels is None
-        }
+        numbers = {id(c): observed(c).copy() for c in self._columns if c.numeric}
         for column, rows, place in self._places():
             if id(column) in numbers:
                 numbers[id(column)][rows] = in_holes[place[:, 0]]

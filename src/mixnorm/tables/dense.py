@@ -1,5 +1,6 @@
 """The model of a table that fits in memory as an array, with NaN in its holes."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,21 +13,18 @@ from mixnorm.core.arrays import Array
 from mixnorm.core.threads import own_threads
 from mixnorm.selection.patterns import hide_like
 from mixnorm.selection.search import Search
+from mixnorm.selection.trial import LEVEL
 from mixnorm.tables.blend import Blend
+from mixnorm.tables.contamination import Contamination
 from mixnorm.tables.experts.base import Expert
 from mixnorm.tables.experts.mixture import loosened
-from mixnorm.tables.margins import Margins
+from mixnorm.tables.margins import MOST_ROWS, Margins
 from mixnorm.tables.race import Race, Verdict
-from mixnorm.tables.screen import Screen
-
-MOST_ROWS = 20_000  # learnt from, and filled at a time
-_TRUSTED, _MOST_SPREAD = 10, 1.2  # holes; and the draws' variance over the calibrated one
-_RUN = 200  # consecutive rows of a sample, which keep its order in time
 
 
 @dataclass(frozen=True, eq=False)
 class DenseModel:
-    screen: Screen
+    law: Contamination
     margins: Margins
     modelled: Array  # a flag per column: whether it varies
     doubt: Array  # the standard error in a column that does not
@@ -50,7 +48,7 @@ class DenseModel:
         """
         holes = np.isnan(table)
         cols = np.nonzero(holes)[1]
-        sample, when = learnable(table, steps, self.screen)
+        sample, when = learnable(table, steps, self.law)
         deviations = rng.standard_normal(len(cols))
         if holes[:, self.modelled].any():
             member = self.blend.pick(holes.sum(0)[self.modelled], rng)
@@ -65,17 +63,13 @@ class DenseModel:
                 mean, variance = expert.condition(latent, when)
                 deviation = (other.condition(latent, when, rng)[0] - mean) / np.sqrt(variance)
                 deviations[place][self.modelled[cols[place]]] = deviation[asked[:, self.modelled]]
-        # A member that the bootstrap has upset may not widen what the held-out cells calibrated.
-        sizes = (np.bincount(cols, deviations**2) + _TRUSTED) / (np.bincount(cols) + _TRUSTED)
-        deviations /= np.sqrt(np.maximum(sizes / _MOST_SPREAD, 1))[cols]
         middle, spread = self.margins.gaussian(*moments, cols)
         drawn = self.margins.values(middle + spread * deviations, cols)
+        drawn = self.margins.capped(drawn, moments[0], cols)
         # One wild draw would wreck a regression, and the tails beyond the data are a guess.
-        ends = np.array([np.fmin.reduce(sample), np.fmax.reduce(sample)])[:, cols]
-        step = np.fmin(3 * moments[1], (ends[1] - ends[0]) / 4)
-        return np.clip(
-            drawn, np.fmin(ends[0], moments[0] - step), np.fmax(ends[1], moments[0] + step)
-        )
+        least, most = (end.reduce(sample)[cols] for end in (np.fmin, np.fmax))
+        low, high = self.margins.interval(*moments, LEVEL, cols)
+        return np.clip(drawn, np.fmin(least, low), np.fmax(most, high))
 
     def _pieces(
         self, table: Array, steps: Array, asked: Array
@@ -88,7 +82,7 @@ class DenseModel:
 
     def _ordinary(self, table: Array) -> tuple[Array, Array]:
         """A copy without its gross errors and with giant rows scaled down, and the rows' sizes."""
-        gross, sizes = self.screen.judge_table(table)
+        gross, sizes = self.law.judge_table(table)
         table = table / np.where(sizes, sizes, 1.0)[:, None]
         table[gross.rows, gross.cols] = np.nan
         return table, sizes
@@ -129,19 +123,26 @@ class DenseFit:
     @classmethod
     @own_threads()
     def run(
-        cls, table: Array, steps: Array, search: Search, sources: Array, wanted: Array, timed: Array
+        cls,
+        table: Array,
+        steps: Array,
+        search: Search,
+        sources: Array,
+        wanted: Array,
+        timed: Array,
+        dated: bool = False,
     ) -> Self:
         """Columns with the same number in `sources` are hidden together, as a category's are.
 
         Only the `wanted` columns are scored, and only the `timed` ones may follow an order.
         """
-        screen = Screen.fit(_with_stand_ins(table[sample_rows(table)]))
-        sample, steps = learnable(table, steps, screen)
+        law = Contamination.fit(_with_stand_ins(table[sample_rows(table)]))
+        sample, steps = learnable(table, steps, law)
         margins = Margins.fit(_with_stand_ins(sample))
         modelled = np.fmax.reduce(sample) > np.fmin.reduce(sample)
         # One cell says nothing of its column's spread, so the whole table's stands in.
         doubt = np.where(np.sum(~np.isnan(sample), axis=0) > 1, 0.0, _overall(sample)[1])
-        build = partial(DenseModel, screen, margins, modelled, doubt)
+        build = partial(DenseModel, law, margins, modelled, doubt)
         if not modelled.any():
             return cls(None, build)
         sample, rng = sample[:, modelled], np.random.default_rng(search.seed)
@@ -149,7 +150,7 @@ class DenseFit:
         scored = wanted[modelled][first] | (not wanted[modelled].any())
         hidden = [mask[:, which] for mask in hide_like(np.isnan(sample[:, first]), scored, rng)]
         race = Race(sample, steps, hidden, margins[modelled], search)
-        race.run(np.flatnonzero(timed[modelled]))
+        race.run(np.flatnonzero(timed[modelled]), dated)
         return cls(race, build)
 
     @own_threads()
@@ -166,16 +167,17 @@ def sample_rows(table: Array) -> Array:
     """All rows, or runs spread evenly over a long table, and the rows with a column's extreme."""
     if len(table) <= MOST_ROWS:
         return np.arange(len(table))
-    starts = np.linspace(0, len(table) - _RUN, MOST_ROWS // _RUN).astype(int)
+    run = math.isqrt(MOST_ROWS)  # consecutive rows, which keep their order in time
+    starts = np.linspace(0, len(table) - run, run).astype(int)
     extremes = [np.argmax(table == end.reduce(table), axis=0) for end in (np.fmin, np.fmax)]
-    return np.union1d(starts[:, None] + np.arange(_RUN), extremes)
+    return np.union1d(starts[:, None] + np.arange(run), extremes)
 
 
-def learnable(table: Array, steps: Array, screen: Screen) -> tuple[Array, Array]:
-    """The rows to learn from, without what the screen rejects, and their steps in time."""
+def learnable(table: Array, steps: Array, law: Contamination) -> tuple[Array, Array]:
+    """The rows to learn from, without gross cells and giant rows, and their steps in time."""
     rows = sample_rows(table)
     sample, steps = table[rows], steps[rows] * (np.diff(rows, prepend=-1) == 1)
-    gross, sizes = screen.judge_table(sample)
+    gross, sizes = law.judge_table(sample)
     sample[gross.rows, gross.cols] = sample[sizes > 0] = np.nan
     return sample, steps
 

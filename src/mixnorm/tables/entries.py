@@ -10,15 +10,15 @@ from mixnorm.posteriors.outcome import Outcome
 from mixnorm.selection.search import Search
 from mixnorm.selection.trial import Trial
 from mixnorm.tables.blend import Blend, Member
+from mixnorm.tables.contamination import remarks
 from mixnorm.tables.dense import DenseFit, DenseModel
 from mixnorm.tables.engine import factorise, is_affordable
 from mixnorm.tables.experts.low_rank import LowRank
 from mixnorm.tables.experts.series import follows, follows_along, follows_rows
-from mixnorm.tables.learnt import DenseLearnt, SparseLearnt, dense_estimate, unobserved
+from mixnorm.tables.learnt import DenseLearnt, dense_estimate, sparse_outcome, unobserved
 from mixnorm.tables.notes import Note
 from mixnorm.tables.posteriors import Latent
 from mixnorm.tables.race import TALL, WIDEST_COVARIANCE, holds_variables, overlap
-from mixnorm.tables.screen import remarks
 from mixnorm.tables.sparse import SparseFit, own_margins, pooled_margin, share_units
 
 DENSE = 0.2  # in a table at least this full, every column is taken to have units of its own
@@ -41,7 +41,9 @@ def recover_entries(data: Any, search: Search, ordered: bool = True) -> Outcome:
     narrow = cells.shape[1] <= WIDEST_COVARIANCE and np.median(cells.column_counts) >= _MANY_CELLS
     dense = cells.density >= DENSE / (4 if narrow else 1)
     outcome = _matrix(cells, search, dense) or (
-        _dense(cells, search, ordered) if dense else _sparse(cells, search, narrow)
+        _dense(cells, search, ordered)
+        if dense
+        else sparse_outcome(cells, SparseFit.run(cells, search, False if narrow else None))
     )
     notes = outcome.estimate.notes
     if len(cells) < data.count:
@@ -60,7 +62,7 @@ def _matrix(cells: Cells, search: Search, dense: bool) -> Outcome | None:
     tall = overlap(cells.shape, cells.density) >= TALL or holds_variables(cells.shape)
     if tall or len(cells) < _FEW_CELLS or not is_affordable(cells) or unobserved(cells):
         return None
-    margins, screen = pooled_margin(cells)
+    margins, law = pooled_margin(cells)
     own = own_margins(cells)[0]
     skewed = any(
         np.any((m.knee > 0) & np.isfinite(np.fmin(-m.low, m.high))) for m in (margins, own)
@@ -68,21 +70,20 @@ def _matrix(cells: Cells, search: Search, dense: bool) -> Outcome | None:
     if (
         skewed
         or np.any((own.low == 0) | np.isfinite(own.high - own.low) & (own.high > own.low))
-        or not share_units(cells, screen)
+        or not share_units(cells, law)
     ):
         return None
-    if dense and (follows_along(table := cells.table()) or follows(table, np.ones(len(table)))):
+    if dense and (
+        follows_along(table := cells.table()) or follows(table, np.ones(len(table), int))
+    ):
         return None
-    gross, ones = screen.judge(cells)[0], np.ones(cells.shape[1])
-    if (outcome := factorise(cells.without(gross), search)) and len(gross):
-        # A far cell that the others predict is no error, and has much to tell.
-        misses = gross.values - outcome.estimate.posterior.predict(gross.rows, gross.cols)
-        if not (wrong := 2 * np.abs(misses) > np.abs(gross.values - screen.fences[2, 0])).all():
-            outcome = factorise(cells.without(gross := gross[wrong]), search)
-    if not outcome:
+    if not (outcome := factorise(cells, search)):
         return None
     posterior: Any = outcome.estimate.posterior
-    notes = remarks(gross, ones[:0])
+    # That model has heavy tails of its own. A far cell that it predicts is no slip.
+    far, ones = cells[law.suspects(cells.values, cells.cols)], np.ones(cells.shape[1])
+    expected = posterior.predict(far.rows, far.cols)
+    notes = remarks(far[~law.suspects(expected, far.cols)], ones[:0])
     margins = replace(margins, location=0 * ones, scale=ones, knee=0 * ones)
     estimate = outcome.estimate._replace(
         posterior=Latent(posterior, margins), notes=notes + outcome.estimate.notes
@@ -94,7 +95,7 @@ def _matrix(cells: Cells, search: Search, dense: bool) -> Outcome | None:
         margins,
         ones,
     )
-    model = DenseModel(screen, margins, ones > 0, ones, blend)
+    model = DenseModel(law, margins, ones > 0, ones, blend)
     empty = np.flatnonzero(cells.column_counts == 0)
     return replace(
         outcome, estimate=estimate, learnt=DenseLearnt(model, posterior.left / unit, empty)
@@ -125,26 +126,4 @@ def _dense(cells: Cells, search: Search, ordered: bool) -> Outcome:
         baseline="column means",
         baseline_error=errors[1],
         found_structure=verdict.found_structure,
-    )
-
-
-def _sparse(cells: Cells, search: Search, variables: bool) -> Outcome:
-    margins, screen = pooled_margin(cells)
-    if not (shared := not variables and share_units(cells, screen)):
-        margins, screen = own_margins(cells)
-    gross, sizes = screen.judge(cells)
-    fit = SparseFit.run(cells.without(gross), margins, shared, search)
-    facts = fit.calibration, shared, np.flatnonzero(cells.column_counts == 0)
-    learnt = SparseLearnt(screen, fit.margins, fit.factors, *map(np.asarray, facts))
-    estimate = learnt.estimate(cells, fit.factors.rows(), fit.factors.columns())
-    baseline = "the overall mean" if shared else "column means"
-    chosen = fit.factors.description + " of logarithms" * bool(fit.margins.knee.any())
-    return Outcome(
-        estimate=estimate._replace(notes=remarks(gross, 0 * sizes)),
-        learnt=learnt,
-        chosen=chosen if fit.found_structure else baseline,
-        holdout_error=fit.error,
-        baseline=baseline,
-        baseline_error=fit.baseline_error,
-        found_structure=fit.found_structure,
     )

@@ -9,11 +9,11 @@ from mixnorm.bayes.mean_field.factors import Factors
 from mixnorm.bayes.mean_field.side import Side
 from mixnorm.core.arrays import Array
 from mixnorm.tables.blend import Blend, Member
+from mixnorm.tables.contamination import Contamination
 from mixnorm.tables.dense import DenseModel
 from mixnorm.tables.experts.mixture import Gaussian
 from mixnorm.tables.learnt import DenseLearnt, SparseLearnt
 from mixnorm.tables.margins import Margins
-from mixnorm.tables.screen import Screen
 
 _FAR = 5.0  # widths of a column's bulk, from its middle, at which that release saw a slip
 _GAUSSIAN = np.array(1e15)  # degrees of freedom
@@ -24,8 +24,7 @@ def migrate(saved: Mapping[str, Array]) -> DenseLearnt | SparseLearnt:
         saved[name] for name in ("offset", "scale", "modelled", "bulk")
     )
     middle, width = bulk.mean(0), np.where(bulk[1] > bulk[0], bulk[1] - bulk[0], np.inf)
-    screen = Screen(middle + np.outer([-_FAR, -1, 1, _FAR], width)[[0, 1, 1, 2, 3]])
-    screen.fences[2] = offset
+    law = Contamination.between(middle - _FAR * width, middle + _FAR * width)
     zero, bounds = np.zeros(len(scale)), saved.get("bounds", np.array([-np.inf, np.inf]))
     low, high = np.where(scale > 0, bounds[:, None], offset)
     margins = Margins(offset, np.where(scale > 0, scale, 1.0), zero, zero, low, high, zero)
@@ -33,7 +32,7 @@ def migrate(saved: Mapping[str, Array]) -> DenseLearnt | SparseLearnt:
         factors = Factors(_side(saved, "left"), _side(saved, "right"))
         factors = factors.placed(saved["kept_rows"], modelled)
         rest = saved["calibration"], saved["shared"], saved["empty_columns"]
-        return SparseLearnt(screen, margins, factors, *rest)
+        return SparseLearnt(law, margins, factors, *rest)
 
     low[modelled], high[modelled] = offset[modelled] + scale[modelled] * saved["limits"]
     gaussian = Gaussian(
@@ -42,7 +41,7 @@ def migrate(saved: Mapping[str, Array]) -> DenseLearnt | SparseLearnt:
     ones, own = np.ones(modelled.sum()), margins[modelled]
     widening = np.sqrt(saved["calibration"] * saved["widening"]) * ones
     blend = Blend((Member(gaussian, own),), ones[None], own, widening)
-    model = DenseModel(screen, margins, modelled, scale, blend)
+    model = DenseModel(law, margins, modelled, scale, blend)
     return DenseLearnt(model, saved["left"], saved["empty_columns"])
 
 

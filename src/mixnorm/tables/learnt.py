@@ -9,13 +9,13 @@ from mixnorm.bayes.mean_field.cells import Cells, distinct_cells
 from mixnorm.bayes.mean_field.factors import Factors, Lines
 from mixnorm.core.arrays import Array
 from mixnorm.posteriors.factored import Factored
-from mixnorm.posteriors.outcome import Estimate, Unobserved
+from mixnorm.posteriors.outcome import Estimate, Outcome, Unobserved
 from mixnorm.tables.blend import by_column
+from mixnorm.tables.contamination import Contamination, remarks
 from mixnorm.tables.dense import DenseModel
 from mixnorm.tables.margins import Margins
 from mixnorm.tables.posteriors import Latent, Skewed
-from mixnorm.tables.screen import Screen, remarks
-from mixnorm.tables.sparse import latent_cells, own_margins, straightened
+from mixnorm.tables.sparse import SparseFit, latent_cells, own_margins, straightened
 from mixnorm.tables.stored import Stored
 
 _PENALTIES = np.geomspace(1e-9, 1e4, 40)  # relative to the mean squared norm of a row's factors
@@ -40,7 +40,7 @@ class DenseLearnt(Stored):
 
 @dataclass(frozen=True, eq=False)
 class SparseLearnt(Stored):
-    screen: Screen
+    law: Contamination
     margins: Margins
     factors: Factors
     calibration: Array
@@ -55,11 +55,11 @@ class SparseLearnt(Stored):
 
     def fill_rows(self, data: Any) -> Estimate:
         cells = distinct_cells(data)
-        gross, sizes = self.screen.judge(cells)
-        rows = self.factors.new_rows(latent_cells(cells.without(gross), self.margins))
+        gross, sizes = self.law.judge(cells)
+        rows = self.factors.new_rows(latent_cells(cells[~gross], self.margins))
         estimate = self.estimate(cells, rows, self.factors.columns())
         empty = estimate.unobserved._replace(cols=tuple(self.empty.tolist()))
-        return estimate._replace(unobserved=empty, notes=remarks(gross, sizes))
+        return estimate._replace(unobserved=empty, notes=remarks(cells[gross], sizes))
 
     def fill(self, data: Any) -> Estimate:
         cells = distinct_cells(data)
@@ -71,6 +71,23 @@ class SparseLearnt(Stored):
         return estimate._replace(column_misfit=np.full(cells.shape[1], np.nan))
 
 
+def sparse_outcome(cells: Cells, fit: SparseFit) -> Outcome:
+    facts = fit.calibration, fit.shared, np.flatnonzero(cells.column_counts == 0)
+    learnt = SparseLearnt(fit.law, fit.margins, fit.factors, *map(np.asarray, facts))
+    estimate = learnt.estimate(cells, fit.factors.rows(), fit.factors.columns())
+    baseline = "the overall mean" if fit.shared else "column means"
+    chosen = fit.factors.description + " of logarithms" * bool(fit.margins.knee.any())
+    return Outcome(
+        estimate=estimate._replace(notes=remarks(cells[fit.gross], np.empty(0))),
+        learnt=learnt,
+        chosen=chosen if fit.found_structure else baseline,
+        holdout_error=fit.errors[0],
+        baseline=baseline,
+        baseline_error=fit.errors[1],
+        found_structure=fit.found_structure,
+    )
+
+
 def dense_estimate(model: DenseModel, table: Array, steps: Array) -> Estimate:
     moments = model.moments(table, steps, np.ones(table.shape, bool))
     mean, stderr = (moment.reshape(table.shape) for moment in moments)
@@ -80,7 +97,7 @@ def dense_estimate(model: DenseModel, table: Array, steps: Array) -> Estimate:
     misfit = misfit / np.median(misfit[misfit > 0]) if misfit.any() else misfit
     posterior = Skewed(mean, stderr, model.margins, np.array(model.blend.rank))
     misfit[~seen.any(axis=0)] = np.nan
-    return Estimate(posterior, misfit, notes=remarks(*model.screen.judge_table(table)))
+    return Estimate(posterior, misfit, notes=remarks(*model.law.judge_table(table)))
 
 
 def unobserved(cells: Cells) -> Unobserved:

@@ -9,16 +9,16 @@ from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
 from mixnorm.core.arrays import Array
 
+MOST_ROWS = 20_000  # from which a model is learnt: more would change it by under a percent
 MOST_LEVELS = 32  # distinct values of a rating scale
 FAR_APART = 15.0  # a ratio of levels or spreads that columns on one scale do not reach
-_REPEATS = 4  # cells per level, or on one extreme, that show it to be no chance
+REPEATS = 4  # cells per level, or on one extreme, that show it to be no chance
+FAR_BELOW = 1e-3  # of the least value: a logarithm's knee, and the floor of a positive column
 _PROBES = np.linspace(0.02, 0.98, 25)  # the quantiles by which a margin is judged
-_FAR_BELOW = 1e-3  # of the least value: a logarithm's knee, and the floor of a positive column
-FEWEST_TO_TRIM = 8  # cells, from which the least and the greatest are not taken on trust
 _ALL = slice(None)
 
 
@@ -35,37 +35,35 @@ class Margins:
     reach: Array  # the farthest observed value from the centre
 
     @classmethod
+    def straight(cls, location: Array, scale: Array) -> Self:
+        zero = np.zeros(len(scale))
+        return cls(location, scale, zero, zero, zero - np.inf, zero + np.inf, zero)
+
+    @classmethod
     def fit(cls, table: Array) -> Self:
         """From the columns of a table with NaN in its holes, none of them empty."""
         ordered, counts = np.sort(table, axis=0), np.count_nonzero(~np.isnan(table), axis=0)
         least, most = ordered[0], quantiles(ordered, counts, np.ones((1, 1)))[0]
-        probes = central_quantiles(ordered)
+        probes = quantiles(ordered, counts, _PROBES[:, None])
+        levels = 1 + np.count_nonzero(np.diff(ordered, axis=0) > 0, axis=0)
         sizes = np.abs(np.where(table == 0, np.nan, table))
         nonzero = np.count_nonzero(sizes > 0, axis=0)
         shares = np.array([0 * counts, np.minimum(1 - nonzero / counts, 0.25)])
         smallest, small = np.nan_to_num(quantiles(np.sort(sizes, 0), nonzero, shares))
         signed, zeros = (least < 0) & (most > 0), nonzero < counts
+        floor = np.where(zeros, 0.0, FAR_BELOW * smallest)
 
-        levels = 1 + np.count_nonzero(np.diff(ordered, axis=0) > 0, axis=0)
-        ordinal = _is_scale(levels, counts)
-        floor = np.where(zeros, 0.0, _FAR_BELOW * smallest)
         low, high = np.where(least >= 0, floor, -np.inf), np.where(most <= 0, -floor, np.inf)
         # Among columns of either sign, a short one may have one sign by chance.
-        by_chance = (signed.mean() > 0.5) & (counts < 2 * FEWEST_TO_TRIM) & ~zeros
+        by_chance = (signed.mean() > 0.5) & (counts < REPEATS**2) & ~zeros
         low[by_chance], high[by_chance] = -np.inf, np.inf
-        for whole in (100.0, 1.0):  # shares that crowd towards the whole
-            high[(least >= 0) & (most <= whole) & (probes[-2] > 0.9 * whole)] = whole
-        binary = (least == 0) & (most == 1) & (levels == 2)
+        ordinal = _is_scale(levels, counts) | (least == 0) & (most == 1) & (levels == 2)
         for bound, extreme in ((low, least), (high, most)):
             crowd = np.count_nonzero(table == extreme, axis=0)
-            piled = (
-                ordinal | binary | (crowd >= _REPEATS * np.maximum(counts / levels, _REPEATS / 2))
-            )
+            piled = ordinal | (crowd >= REPEATS * np.maximum(counts / levels, 2))
             bound[piled] = extreme[piled]
-
-        # Short columns of ratings show their scale only together.
-        short = ~ordinal & ((counts >= 1.5 * levels) | (counts < FEWEST_TO_TRIM))
-        if short.any():
+        if (short := ~ordinal & (counts < REPEATS * MOST_LEVELS)).any():
+            # Short columns of ratings show their scale only together.
             pooled = table[:, short | ordinal & (levels > 2)]
             if (scale := rating_levels(pooled[~np.isnan(pooled)])) is not None and len(scale) > 1:
                 low[short], high[short] = scale[0], scale[-1]
@@ -81,7 +79,13 @@ class Margins:
         # Amounts that are mostly skewed go together: their relations are likely to be products.
         amounts = ~signed & ~ordinal & (margins.knee > 0)
         bent |= amounts & (3 * np.sum(bent & amounts) > 2 * np.sum(amounts))
-        return replace(margins, knee=margins.knee * bent).standardising(table)
+        margins = replace(margins, knee=margins.knee * bent).standardising(table)
+
+        # Shares and percentages: the whole is within a short tail's reach, or cuts a long one off.
+        whole = _whole(low, most)
+        missing = counts * ndtr(-margins.latent(whole))
+        stops = np.where(margins.knee > 0, missing > REPEATS, 2 * most - probes[-2] >= whole)
+        return replace(margins, high=np.where(stops, np.minimum(high, whole), high))
 
     def standardising(self, table: Array) -> Self:
         """With the location and scale at which these columns have mean 0 and variance 1."""
@@ -112,8 +116,6 @@ class Margins:
         if not self.knee.any():
             return mean
         rows = np.nan_to_num(np.abs(table)).max(1, keepdims=True)
-        # A giant inflates the scale of each column in which it is seen, but not of the others.
-        rows = rows * np.where(self.centre == 0, 1.5, 1.0)
         least, most = (self.latent(self.centre + side * self.reach) for side in (-1, 1))
         room = np.minimum(-rows, least) - 1, np.maximum(rows, most) + 1
         return np.where(self.knee > 0, np.clip(mean, *room), mean)
@@ -158,7 +160,12 @@ class Margins:
         low, high = (
             self.values(middle + ndtri(0.5 + s * level / 2) * spread, cols) for s in (-1, 1)
         )
-        return np.minimum(low, mean), np.maximum(high, mean)
+        return np.minimum(low, mean), np.maximum(self.capped(high, mean, cols), mean)
+
+    def capped(self, values: Array, mean: Array, cols: Any = _ALL) -> Array:
+        """A column that could be shares or percentages is taken for them, unless `mean` says no."""
+        whole = _whole(self.low, self.reach)[cols]
+        return np.where(mean <= whole, np.minimum(values, whole), values)
 
     def _curvature(self, cols: Any) -> Array:
         return np.where(self.knee[cols] > 0, self.scale[cols], 0.0)
@@ -185,20 +192,17 @@ def rating_levels(values: Array) -> Array | None:
     return levels if _is_scale(len(levels), len(values)) or levels.tolist() == [0, 1] else None
 
 
-def central_quantiles(table: Array) -> Array:
-    """Each column's quantiles from 2% to 98%, which in a short one stop before its extremes."""
-    counts = np.count_nonzero(~np.isnan(table), axis=0)
-    end = (counts >= FEWEST_TO_TRIM) / np.maximum(counts - 1, 1)
-    return quantiles(np.sort(table, axis=0), counts, np.clip(_PROBES[:, None], end, 1 - end))
-
-
 def quantiles(ordered: Array, counts: Array, levels: Array) -> Array:
     """Order statistics of sorted columns that hold `counts` numbers each, and then NaN."""
     return np.take_along_axis(ordered, np.rint(levels * np.maximum(counts - 1, 0)).astype(int), 0)
 
 
+def _whole(low: Array, most: Array) -> Array:
+    return np.select([(low < 0) | (most > 100) | (most <= 0), most > 1], [np.inf, 100.0], 1.0)
+
+
 def _is_scale(levels: Any, counts: Any) -> Any:
-    return (levels <= MOST_LEVELS) & (counts >= _REPEATS * levels) | (levels == 1) & (counts > 1)
+    return (levels <= MOST_LEVELS) & (counts >= REPEATS * levels) | (levels == 1) & (counts > 1)
 
 
 def _misfit(probes: Array) -> Array:

@@ -1,18 +1,18 @@
 """The order of a table's rows in time, within the groups of a panel."""
 
 from dataclasses import dataclass
-from itertools import product
+from itertools import combinations, product
 from typing import Self
 
 import numpy as np
 
 from mixnorm.core.arrays import Array
+from mixnorm.tables.choice import NOTICEABLE
 from mixnorm.tables.columns import Column
-from mixnorm.tables.margins import Margins
+from mixnorm.tables.margins import MOST_ROWS, Margins
 
-_LONGEST_GAP = 24  # ticks; a longer one is shortened, so that the grid stays near the table's size
-_MOST_CANDIDATES = 4  # for the time, and for the group, from the left
-_JUDGED_ROWS = 5000
+LONGEST_GAP = 24  # ticks; a longer one is shortened, so that the grid stays near the table's size
+MOST_KEYS = 4  # columns tried for the time, and for the group
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +33,7 @@ class Order:
         rows = np.lexsort((columns[time].codes, groups))
         gaps = np.where(np.diff(groups[rows]) == 0, np.diff(columns[time].codes[rows]), np.nan)
         tick = np.quantile(gaps[gaps > 0], 0.25) if (gaps > 0).any() else 1.0
-        steps = np.nan_to_num(np.clip(np.rint(gaps / tick), 1, _LONGEST_GAP)).astype(int)
+        steps = np.nan_to_num(np.clip(np.rint(gaps / tick), 1, LONGEST_GAP)).astype(int)
         return cls(time, group, rows, np.append(0, steps), bool((gaps == 0).any()))
 
     @classmethod
@@ -41,11 +41,7 @@ class Order:
         """Of these times and groups, those under which the other columns change least per step."""
         best, least = cls.by(columns, times[0], groups[0]), np.inf
         keys = {*times, *groups}
-        numbers = [
-            c.codes
-            for j, c in enumerate(columns)
-            if c.fillable and c.labels is None and (j not in keys)
-        ]
+        numbers = [c.codes for j, c in enumerate(columns) if c.numeric and j not in keys]
         if len(times) * len(groups) == 1 or not numbers:
             return best
         for time, group in product(times, groups):
@@ -59,45 +55,54 @@ class Order:
             ):
                 continue
             # A named key is worth more than the file's order, which can only tie with it.
-            change = order._change(numbers) * (1 + 0.01 * (time is None) + 0.01 * (group is None))
+            change = order._change(numbers) / NOTICEABLE ** (time, group).count(None)
             if change < least:
                 best, least = order, change
         return best
 
     def _change(self, numbers: list[Array]) -> float:
         """The typical size of a step, over the columns, in standard deviations."""
-        table = np.column_stack([codes[self.rows[:_JUDGED_ROWS]] for codes in numbers])
+        table = np.column_stack([codes[self.rows[:MOST_ROWS]] for codes in numbers])
         table = table[:, ~np.isnan(table).all(axis=0)]
         jumps = np.abs(np.diff(Margins.fit(table).latent(table), axis=0))
-        jumps = jumps[self.steps[1:_JUDGED_ROWS] > 0]
+        jumps = jumps[self.steps[1:MOST_ROWS] > 0]
         sizes = (np.nansum(jumps, axis=0) + 1) / (np.sum(~np.isnan(jumps), axis=0) + 1)
         return float(np.mean(sizes)) if sizes.size else np.inf
 
 
-def time_candidates(columns: list[Column]) -> list[int | None]:
+def time_candidates(columns: list[Column]) -> list[int]:
     """Dates, and columns without holes whose values are evenly spaced, as years are."""
     found = [j for j, column in enumerate(columns) if column.kind == "date" or _is_regular(column)]
-    return [None, *sorted(found, key=lambda j: columns[j].kind != "date")[:_MOST_CANDIDATES]]
+    return sorted(found, key=lambda j: columns[j].kind != "date")[:MOST_KEYS]
 
 
-def group_candidates(columns: list[Column]) -> list[int | None]:
-    """Labels and whole numbers that repeat and have no holes, those with the most levels first."""
+def group_candidates(columns: list[Column]) -> list[int]:
+    """Labels and whole numbers that repeat and have no holes, the labels first."""
     levels = {
         j: len(np.unique(column.codes))
         for j, column in enumerate(columns)
         if column.kind not in ("continuous", "date") and not np.isnan(column.codes).any()
     }
     found = [j for j, count in levels.items() if 1 < count <= len(columns[j].codes) / 2]
-    return [
-        None,
-        *sorted(found, key=lambda j: columns[j].labels is None and columns[j].fillable)[
-            :_MOST_CANDIDATES
-        ],
-    ]
+    return sorted(found, key=lambda j: columns[j].numeric)[:MOST_KEYS]
+
+
+def crossed_keys(columns: list[Column]) -> tuple[int, int] | None:
+    """Two columns of ids, each of which repeats while their pairs mostly do not, as in ratings.
+
+    Plain whole numbers count as ids only beside a single column with holes.
+    """
+    gappy = sum(bool(np.isnan(column.codes).any()) for column in columns if column.fillable)
+    keys = [j for j in group_candidates(columns) if gappy == 1 or not columns[j].numeric]
+    for pair in combinations(keys, 2):
+        lines = [np.unique(columns[j].codes, return_inverse=True)[1] for j in pair]
+        if 2 * len(np.unique(lines[0] * len(lines[0]) + lines[1])) > len(lines[0]):
+            return pair
+    return None
 
 
 def _is_regular(column: Column) -> bool:
-    if not column.fillable or column.labels is not None or np.isnan(column.codes).any():
+    if not column.numeric or np.isnan(column.codes).any():
         return False
     gaps = np.diff(np.unique(column.codes))
     return len(gaps) > 1 and np.mean(np.abs(gaps / np.median(gaps) - 1) < 0.1) > 0.5

@@ -2,31 +2,32 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from mixnorm.core.arrays import Array
 from mixnorm.selection.search import Search
-from mixnorm.selection.trial import Trial
+from mixnorm.selection.trial import LEVEL, Trial
 from mixnorm.tables.blend import Blend, Member, by_column, stacking_weights
+from mixnorm.tables.choice import NOTICEABLE, calibration, is_better, walk
 from mixnorm.tables.experts.base import Expert
 from mixnorm.tables.experts.low_rank import LowRank
-from mixnorm.tables.experts.mixture import Gaussian, Mixture
-from mixnorm.tables.experts.series import WIDEST_WINDOW, Series, follows, follows_along
+from mixnorm.tables.experts.mixture import PRIOR_ROWS, Gaussian, Mixture
+from mixnorm.tables.experts.series import (
+    WIDEST_WINDOW,
+    Series,
+    follows,
+    follows_along,
+    follows_rows,
+)
 from mixnorm.tables.margins import FAR_APART, Margins
 
-WIDEST_COVARIANCE = 256
-MOST_HOLES_IN_ROW = 64  # a row costs the cube of this
-MIXTURE_SIZES = (5, 8, 12, 18, 27)
-PATIENCE = 2  # steps in vain after which a path is left
+WIDEST_COVARIANCE = 256  # columns; a row costs their square, and the cube of its holes
+MIXTURE_SIZES = (4, 8, 16, 32)  # the mean of coarse and fine ones beats any one of them
 FEW_FACTORS = 6  # with more, the general factor model takes several times as long as all else
-_ROUNDING = 1e-4  # in latent units
-_NOTICEABLE = 0.99  # of the baseline's error; a slighter blend passes the test by its weights
-_MIXTURE_WORK = 20_000  # components x columns^2
 TALL = 4.0  # the `overlap` from which factors are but a special case of the covariance
-FAR_BEHIND = 1.7  # times the least held-out error
+FAR_BEHIND = 1.7  # times the least held-out error: too far for a dearer expert to mend
 
 
 class Entrant(NamedTuple):
@@ -53,7 +54,7 @@ class Verdict:
     @classmethod
     def none(cls) -> "Verdict":
         nothing = np.empty(0)
-        blend = Blend((), np.empty((0, 0)), Margins(*[nothing] * 7), nothing)
+        blend = Blend((), np.empty((0, 0)), Margins.straight(nothing, nothing), nothing)
         return cls(blend, False, np.empty(0, int), *[nothing] * 5)
 
 
@@ -75,52 +76,45 @@ class Race:
         views = zip(self._own(self.plain), self.folds, strict=True)
         self.baseline = self._scored([Member(LowRank.means(m.latent(t)), m) for m, t in views])
         self.entrants = [self.baseline]
+        self.ordered = False  # whether all cells, held out or not, show an order in time
         self._refitted: dict[int, Member] = {}
 
-    def run(self, changing: Array) -> None:
-        """`changing` are the columns that may follow time."""
+    def run(self, changing: Array, dated: bool) -> None:
+        """`changing` are the columns that may follow time, which a column gives if `dated`."""
         if not len(self.cols):
             return
-        width, rows_per_column = (
-            self.table.shape[1],
-            overlap(self.table.shape, float(np.mean(~np.isnan(self.table)))),
-        )
-        narrow = (
-            width <= WIDEST_COVARIANCE and np.isnan(self.table).sum(1).mean() <= MOST_HOLES_IN_ROW
-        )
+        holes, width = np.isnan(self.table), self.table.shape[1]
+        shared = overlap(holes.shape, 1 - holes.mean())
+        narrow = max(width, 4 * holes.sum(1).mean()) <= WIDEST_COVARIANCE
         views = [self.margins, self.plain][: 1 + bool(self.margins.knee.any())]
-        gaussians = []
-        tall, factors = narrow and rows_per_column >= TALL, None
+        tall, gaussians, factors = narrow and shared >= TALL, [], None
         for view in map(self._own, views):
-            if narrow and (rows_per_column >= 1 or width <= 2):
+            if narrow and (shared >= 1 or width <= 2):
                 gaussians.append(self._walk(view, lambda table, _: Gaussian.path(table)))
             # On the many folds of a small table, factors are dear beside a covariance.
-            if width > 1 and not tall and not (gaussians and len(self.folds) > 2):
-                factors = self._walk(
-                    view, lambda t, _: LowRank.path(t, self.rng, self.search.clock)
-                )
-        self._in_time(views, changing)
-        # The dearer experts may mend one that is somewhat behind, but not one that is far behind.
+            if width > 1 and not tall and not (gaussians and len(self.folds) > 1):
+                clock = self.search.clock
+                factors = self._walk(view, lambda t, _, c=clock: LowRank.path(t, self.rng, c))  # type: ignore[misc]
+        self._in_time(views, changing, dated)
         limit = FAR_BEHIND * min(self._trial(entrant).error for entrant in self.entrants)
         for gaussian in gaussians:
             if gaussian and gaussian.error < limit and tall:
                 self._mixtures(gaussian)
-        promising = (
-            factors and factors.error < limit and factors.advantage(self._trial(self.baseline)) > 1
-        )
-        # Its fixed cost, paid in each of a small table's folds, would be most of the time.
-        promising = promising and len(self.folds) <= 2 and not holds_variables(self.table.shape)
-        if factors and promising and factors.model.members[0].point[2] <= FEW_FACTORS:
+        if (
+            factors
+            and factors.error < limit
+            and is_better(factors, self._trial(self.baseline))
+            and factors.model.members[0].point[2] <= FEW_FACTORS
+            and len(self.folds) <= 2  # its fixed cost is paid in each
+            and not holds_variables(holes.shape)
+        ):
             self._walk(self._uncentred(), lambda table, _: LowRank.general(table, self.search))
 
     def verdict(self, admits: Callable[[Expert], bool] = lambda _: True) -> Verdict:
         """The best blend of the admitted experts, refitted; the baseline if it is no better."""
-        entrants, width = (
-            [e for e in self.entrants if admits(e.members[0].expert)],
-            self.table.shape[1],
-        )
-        entrants[1:] = [entrant for entrant in entrants[1:] if not entrant.members[0].is_plain]
-        means = np.array([entrant.mean for entrant in entrants])
+        admitted = [e for e in self.entrants if admits(e.members[0].expert)]
+        entrants = [self.baseline, *(e for e in admitted if not e.members[0].is_plain)]
+        means, width = np.array([entrant.mean for entrant in entrants]), self.table.shape[1]
         errors = [
             margins.latent(means, self.cols) - margins.latent(self.truth, self.cols)
             for margins in (self.plain, self.margins)
@@ -129,16 +123,16 @@ class Race:
         plain = self._blended([self.baseline], np.ones((1, width)))
         # Among sizes of many magnitudes, only relative errors can show a gain beyond doubt.
         pairs = (trial, plain), (self._relative(*trial.model), self._relative(*plain.model))
-        if not (found := any(_shows_structure(*pair) for pair in pairs)):
+        known = self.ordered and any(follows_rows(e.members[0].expert) for e in entrants)
+        known &= trial.error < plain.error
+        if not (found := known or any(_shows_structure(*pair) for pair in pairs)):
             trial = plain
         blend, chosen = trial.model
         blend = replace(blend, widening=self._widening(blend, chosen))
-        spare = tuple(e.members[0] for e in entrants if isinstance(e.members[0].expert, Gaussian))[
-            -1:
-        ]
+        spare = tuple(e.members[0] for e in entrants if isinstance(e.members[0].expert, Gaussian))
         mean, stderr = self._moments(blend, chosen)
-        low, high = self.margins.interval(mean, stderr, 0.9, self.cols)
-        blend = replace(blend, members=tuple(map(self._refit, chosen)), spare=spare)
+        low, high = self.margins.interval(mean, stderr, LEVEL, self.cols)
+        blend = replace(blend, members=tuple(map(self._refit, chosen)), spare=spare[-1:])
         misses = self.truth - mean, self.truth - self.baseline.mean
         covered = (low <= self.truth) & (self.truth <= high)
         return Verdict(
@@ -160,43 +154,33 @@ class Race:
 
     def _mixtures(self, gaussian: Trial[Entrant]) -> None:
         """One small mixture first: if it adds nothing to the Gaussian, relations are straight."""
-        # A component needs some rows, and costs the square of the width.
+        # A component needs rows that outweigh its prior, and costs the square of the width.
         height, width = self.table.shape
-        most = min(height / 16, max(_MIXTURE_WORK / width**2, MIXTURE_SIZES[1]))
+        most = min(height / PRIOR_ROWS / 2, max(WIDEST_COVARIANCE**2 / 4 / width**2, 8))
         sizes = tuple(size for size in MIXTURE_SIZES if size <= most)
         starts: list[Any] = [member.expert for member in gaussian.model.members]
         margins = [member.margins for member in gaussian.model.members]
         for some in filter(None, (sizes[:1], sizes[1:])):
-            found = self._walk(
-                margins,
-                lambda table, fold, some=some: iter(
-                    [Mixture.around(starts[fold], table, some, self.rng)]
-                ),  # type: ignore[misc]
-            )
-            if not found:
+
+            def path(table: Array, fold: int, some: tuple[int, ...] = some) -> Iterator[Mixture]:
+                yield Mixture.around(starts[fold], table, some, self.rng)
+
+            if not (found := self._walk(margins, path)):
                 return
             if replace(found, errors=(found.errors + gaussian.errors) / 2).advantage(gaussian) < 0:
                 self.entrants.pop()
                 return
 
-    def _in_time(self, views: list[Margins], changing: Array) -> None:
+    def _in_time(self, views: list[Margins], changing: Array, dated: bool) -> None:
         """Down the rows, and along them where the columns are years or wavelengths."""
-        if 0 < 2 * len(changing) <= WIDEST_WINDOW:
-            for view in views:
-                if follows(view.latent(self.table)[:, changing], self.steps):
-                    self._walk(
-                        self._own(view),
-                        lambda table, _: Series.path(table, self.steps, changing, False),
-                    )
-        if len(changing) > 2 and follows_along(self.table[:, changing]):
-            pooled = Margins.fit(self.table[:, changing].reshape(-1, 1))[
-                0 * self.margins.knee.astype(bool)
-            ]
-            pooled = replace(pooled, low=self.margins.low, high=self.margins.high)
-            self._walk(
-                [pooled] * len(self.folds),
-                lambda table, _: Series.path(table, self.steps, changing, True),
-            )
+        table, steps = self.table[:, changing], self.steps
+        self.ordered = 0 < 2 * len(changing) <= WIDEST_WINDOW and follows(table, steps, dated)
+        for view in views * self.ordered:
+            self._walk(self._own(view), lambda t, _: Series.path(t, steps, changing, False))
+        if len(changing) > 2 and follows_along(table):
+            pooled = Margins.fit(table.reshape(-1, 1))[np.zeros(self.table.shape[1], int)]
+            views = [replace(pooled, low=self.margins.low, high=self.margins.high)]
+            self._walk(views * len(self.folds), lambda t, _: Series.path(t, steps, changing, True))
 
     def _walk(
         self, margins: list[Margins], path: Callable[[Array, int], Iterator[Any]]
@@ -206,13 +190,8 @@ class Race:
             return None
         paths = [path(view.latent(self.folds[fold]), fold) for fold, view in enumerate(margins)]
         members = (list(map(Member, experts, margins)) for experts in _in_step(paths))
-        trials = map(self._recorded, map(self._scored, members))
-        if (first := next(trials, None)) is None:
-            return None
-        best = self.search.climb(
-            first, lambda _: islice(trials, PATIENCE), lambda new, old: new.advantage(old) > 1
-        )
-        self.entrants.append(best.model)
+        if best := walk(self.search, map(self._recorded, map(self._scored, members))):
+            self.entrants.append(best.model)
         return best
 
     def _scored(self, members: list[Member]) -> Entrant:
@@ -251,16 +230,12 @@ class Race:
 
     def _widening(self, blend: Blend, chosen: list[Entrant]) -> Array:
         """The table's calibration, and then each column's, which counts as far as it has cells."""
-        trial = self._relative(blend, chosen)
-        # Indicators are bounded on both sides, and their errors say little of a measurement's.
-        free = np.isinf(self.margins.high - self.margins.low)[self.cols]
-        free |= not free.any()
-        overall = Trial(None, trial.errors[free], trial.variances[free]).calibration()
+        overall = calibration(trial := self._relative(blend, chosen))
         own = [
-            Trial(None, trial.errors[cells], overall * trial.variances[cells]).calibration()
+            calibration(Trial(None, trial.errors[cells], overall * trial.variances[cells]))
             for cells in by_column(self.cols, self.table.shape[1])
         ]
-        return np.sqrt(np.maximum(overall * np.array(own), is_exact(trial)))
+        return np.sqrt(overall * np.array(own))
 
     def _refit(self, entrant: Entrant) -> Member:
         if id(entrant) not in self._refitted:
@@ -273,12 +248,7 @@ class Race:
 def _shows_structure(trial: Trial[Any], baseline: Trial[Any]) -> bool:
     """A few held-out cells cannot pass the paired test, but they can be predicted closely."""
     close = trial.error < baseline.error / 4 and trial.advantage(baseline) > 2
-    return close or (trial.beats(baseline) and trial.error < _NOTICEABLE * baseline.error)
-
-
-def is_exact(trial: Trial[Any]) -> bool:
-    """Rounding errors may not narrow the intervals of the cells that an exact fit leaves open."""
-    return bool(len(trial.errors) and np.median(np.abs(trial.errors)) < _ROUNDING)
+    return close or (trial.beats(baseline) and trial.error < NOTICEABLE * baseline.error)
 
 
 def holds_variables(shape: tuple[int, int]) -> bool:

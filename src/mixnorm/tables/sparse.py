@@ -1,7 +1,6 @@
 """The model of a table of which few cells are known, such as ratings. It is never made dense."""
 
 from dataclasses import dataclass, replace
-from itertools import islice
 from typing import Any, Self
 
 import numpy as np
@@ -9,27 +8,22 @@ import numpy as np
 from mixnorm.bayes.mean_field.cells import LARGE, Cells, chunks, column_moments
 from mixnorm.bayes.mean_field.factors import Factors
 from mixnorm.core.arrays import Array
-from mixnorm.selection.folds import ENOUGH_HELD_OUT, Fold
+from mixnorm.selection.folds import Fold
 from mixnorm.selection.search import Search
-from mixnorm.selection.trial import Trial
-from mixnorm.tables.margins import FAR_APART, Margins
-from mixnorm.tables.race import is_exact
-from mixnorm.tables.screen import Screen
-
-_SAMPLE = 20_000  # cells from which a margin is learnt
-_NEVER = 1e-10  # a probability
+from mixnorm.selection.trial import SIGNIFICANT, Trial
+from mixnorm.tables.choice import calibration, walk
+from mixnorm.tables.contamination import Contamination
+from mixnorm.tables.margins import FAR_APART, MOST_ROWS, Margins
 
 
-def pooled_margin(cells: Cells) -> tuple[Margins, Screen]:
+def pooled_margin(cells: Cells) -> tuple[Margins, Contamination]:
     """One margin for all columns."""
-    values = cells.values[:: max(len(cells) // _SAMPLE, 1)]
-    sample = np.append(
-        values, [cells.values.min(), cells.values.max()] * (len(values) < len(cells))
-    )
-    return _screened_margins(sample[:, None], np.zeros(cells.shape[1], int))
+    values = cells.values[:: max(len(cells) // MOST_ROWS, 1)]
+    ends = [cells.values.min(), cells.values.max()] * (len(values) < len(cells))
+    return _sound_margins(np.append(values, ends)[:, None], np.zeros(cells.shape[1], int))
 
 
-def own_margins(cells: Cells) -> tuple[Margins, Screen]:
+def own_margins(cells: Cells) -> tuple[Margins, Contamination]:
     """A margin per column, from its sorted cells, thinned evenly where they are many."""
     counts = cells.column_counts.astype(int)
     ordered = np.append(cells.values[np.lexsort((cells.values, cells.cols))], cells.values.mean())
@@ -39,31 +33,29 @@ def own_margins(cells: Cells) -> tuple[Margins, Screen]:
         ranks < counts, ordered.take(np.cumsum(counts) - counts + ranks, mode="clip"), np.nan
     )
     table[0, counts == 0] = ordered[-1]
-    margins, screen = _screened_margins(table, slice(None))
+    margins, law = _sound_margins(table, slice(None))
     # One cell says nothing of its column's spread, so the whole table's stands in.
     spread = np.hypot.reduce(cells.values - ordered[-1]) / np.sqrt(len(cells)) or 1.0
-    return replace(margins, scale=np.where(counts > 1, margins.scale, spread)), screen
+    return replace(margins, scale=np.where(counts > 1, margins.scale, spread)), law
 
 
-def _screened_margins(table: Array, cols: Any) -> tuple[Margins, Screen]:
-    fences = Screen.fit(table).fences
-    margins = Margins.fit(np.where((table < fences[0]) | (table > fences[-1]), np.nan, table))
-    return margins[cols], Screen(fences[:, cols])
+def _sound_margins(table: Array, cols: Any) -> tuple[Margins, Contamination]:
+    law = Contamination.fit(table)
+    return Margins.fit(np.where(law.suspects(table), np.nan, table))[cols], law[cols]
 
 
-def share_units(cells: Cells, screen: Screen) -> bool:
-    """Whether no column is evidently in other units than the rest, under this common screen."""
-    far = cells[screen.beyond(cells, 0)].column_counts
-    if np.any((far > 2) & (2 * far > cells.column_counts)):
+def share_units(cells: Cells, law: Contamination) -> bool:
+    """Whether no column is evidently in other units than the rest, under this common law."""
+    gross = law.suspects(cells.values, cells.cols)
+    if np.any(2 * cells[gross].column_counts > np.maximum(cells.column_counts, 4)):
         return False
-    cells = cells[~screen.beyond(cells, 0)] if far.any() else cells
+    cells = cells[~gross] if gross.any() else cells
     means, spreads = column_moments(cells)
     if not (varying := spreads > 0).any():
         return True
     means, spreads, counts = means[varying], spreads[varying], cells.column_counts[varying]
     # n cells have a spread of t times the usual, for a small t, with odds of about t^(n - 1).
-    ratios = spreads / np.median(spreads)
-    narrow = ratios < np.minimum(_NEVER ** (1 / (counts - 1)), 1 / FAR_APART**2)
+    narrow = spreads / np.median(spreads) < FAR_APART ** (-2 - 8 / (counts - 1))
     apart = np.median(np.abs(means - np.median(means))) > FAR_APART * np.median(spreads)
     return not (narrow.any() or apart)
 
@@ -77,69 +69,73 @@ def latent_cells(cells: Cells, margins: Margins) -> Cells:
 
 @dataclass(frozen=True, eq=False)
 class SparseFit:
-    """Errors are in the data's units."""
-
-    factors: Factors
+    law: Contamination
+    gross: Array  # a flag per cell
     margins: Margins
+    shared: bool  # whether all columns have one margin
+    held: Array  # positions among the sound cells
+    trained: Factors  # without those
+    factors: Factors
     calibration: float
-    error: float
-    baseline_error: float
+    errors: tuple[float, float]  # held out, in the data's units: its own and the baseline's
     found_structure: bool
 
     @classmethod
-    def run(cls, cells: Cells, margins: Margins, shared: bool, search: Search) -> Self:
+    def run(cls, cells: Cells, search: Search, shared: bool | None = None) -> Self:
         """Factors under the skewed margins and under straight ones; the better is refitted."""
-        rng = np.random.default_rng(search.seed)
+        margins, law = pooled_margin(cells)
+        shared = share_units(cells, law) if shared is None else shared
+        if not shared:
+            margins, law = own_margins(cells)
+        cells = cells[~gross] if (gross := law.judge(cells)[0]).any() else cells
+        rng, fold = np.random.default_rng(search.seed), Fold.first(len(cells), search.seed)
         used = [cells.row_counts > 0, cells.column_counts > 0]
-        size = round(len(cells) / Fold.first(len(cells), search.seed).count)
-        size = max(size, min(len(cells) // 6, ENOUGH_HELD_OUT // 4))
         views = [margins, straightened(margins, cells, shared)][: 1 + bool(margins.knee.any())]
-        drawn = rng.choice(len(cells), size, replace=False)
-        truth, scale = cells[drawn], views[-1].scale[cells.cols[drawn]]
+        pieces = (np.ones((1, len(cells[chunk])), bool) for chunk in chunks(len(cells)))
+        held = np.flatnonzero(np.hstack([fold.among(piece, k) for k, piece in enumerate(pieces)]))
+        size, truth, scale = len(held), cells[held], views[-1].scale[cells.cols[held]]
 
         def trial(model: Factors, view: Margins, latent: Cells) -> Trial[Any]:
             mean, variance = model.predict(latent[:size])
             guess, stderr = view.moments(mean, variance, truth.cols)
-            errors = (truth.values - guess) / scale
-            latent_trial = Trial(None, latent.values[:size] - mean, variance)
-            return Trial((model, view, latent, latent_trial), errors, (stderr / scale) ** 2)
-
-        def error(found: Trial[Any]) -> float:
-            return replace(found, errors=found.errors * scale).error
+            errors = truth.values - guess
+            facts = Trial(None, latent.values[:size] - mean, variance), Trial(None, errors, errors)
+            return Trial((model, view, latent, *facts), errors / scale, (stderr / scale) ** 2)
 
         def recorded(found: Trial[Any]) -> Trial[Any]:
-            estimator, setting, value = found.model[0].point
-            search.record(estimator, setting, value, error(found))
-            search.clock.show(
-                1 - 0.8 ** len(search.candidates), f"held-out error {error(found):.4g}"
-            )
+            (estimator, setting, value), error = found.model[0].point, found.model[4].error
+            search.record(estimator, setting, value, error)
+            search.clock.show(1 - 0.8 ** len(search.candidates), f"held-out error {error:.4g}")
             return found
 
         finalists = []
         for view in views:
-            latent = _drawn_first(latent_cells(cells, view).within(*used), drawn)
-            best = baseline = trial(Factors.baseline(latent.shape), view, latent)
+            latent = _held_first(latent_cells(cells, view).within(*used), held)
+            baseline = trial(Factors.baseline(latent.shape), view, latent)
             if size and min(latent.shape) > 1:
                 models = Factors.path(latent[size:], shared, rng, search.clock)
-                trials = (recorded(trial(model, view, latent)) for model in models)
-                best = search.climb(
-                    next(trials),
-                    lambda _, trials=trials: islice(trials, 2),  # type: ignore[misc]
-                    lambda new, old: new.advantage(old) > 0.5,
-                )
-            finalists.append(best if best.model[3].beats(baseline.model[3]) else None)
-        best = min(filter(None, finalists), key=lambda trial: trial.error, default=baseline)
-        found, (factors, view, latent, latent_trial) = best is not baseline, best.model
-        if found:
-            factors = factors.refit(latent, search.clock).separated(latent, rng, search.clock)
-        return cls(
-            factors.placed(*used),
-            view,
-            max(latent_trial.calibration(), is_exact(latent_trial)),
-            error(best),
-            error(baseline),
-            found,
-        )
+                best = walk(search, (recorded(trial(model, view, latent)) for model in models))
+                if best and _shows_structure(best.model[3], baseline.model[3], latent):
+                    finalists.append(best)
+        best = min(finalists, key=lambda trial: trial.error, default=baseline)
+        trained, view, latent, latent_trial, _ = best.model
+        factors = trained
+        if finalists:
+            factors = trained.refit(latent, search.clock).separated(latent, rng, search.clock)
+        fits = trained.placed(*used), factors.placed(*used), calibration(latent_trial)
+        errors = best.model[4].error, baseline.model[4].error
+        return cls(law, gross, view, shared, held, *fits, errors, bool(finalists))
+
+
+def _shows_structure(trial: Trial[Any], baseline: Trial[Any], latent: Cells) -> bool:
+    """Where the held-out cells are too few to be sure, an analysis of variance of all may be."""
+    if trial.beats(baseline):
+        return True
+    values = latent.values - latent.values.mean()
+    sums = np.append(*(np.bincount(lines, values) for lines in (latent.rows, latent.cols)))
+    counts = np.append(latent.row_counts, latent.column_counts)
+    limit = values.var() * (len(counts) + SIGNIFICANT * np.sqrt(2 * len(counts)))
+    return bool(trial.error < baseline.error and np.sum(sums**2 / counts) > limit)
 
 
 def straightened(margins: Margins, cells: Cells, shared: bool) -> Margins:
@@ -150,12 +146,12 @@ def straightened(margins: Margins, cells: Cells, shared: bool) -> Margins:
     return replace(margins, knee=0 * margins.knee, location=location, scale=scale)
 
 
-def _drawn_first(cells: Cells, drawn: Array) -> Cells:
+def _held_first(cells: Cells, held: Array) -> Cells:
     """Reordered in place, so that the training cells are a view and not a copy."""
-    front = np.arange(len(drawn))
-    displaced, vacated = np.setdiff1d(front, drawn, assume_unique=True), drawn[drawn >= len(drawn)]
+    front = np.arange(len(held))
+    displaced, vacated = np.setdiff1d(front, held, assume_unique=True), held[held >= len(held)]
     for array in (cells.rows, cells.cols, cells.values):
-        array[front], array[vacated] = array[drawn], array[displaced]
+        array[front], array[vacated] = array[held], array[displaced]
     if len(cells) > LARGE:
-        cells[len(drawn) :].group_for_cache()
+        cells[len(held) :].group_for_cache()
     return cells

@@ -11,6 +11,7 @@ import numpy as np
 
 from mixnorm.core.arrays import Array
 from mixnorm.selection.search import section
+from mixnorm.tables.contamination import Contamination
 from mixnorm.tables.experts.base import Expert
 from mixnorm.tables.experts.low_rank import LowRank
 from mixnorm.tables.experts.mixture import Gaussian, Mixture
@@ -50,6 +51,9 @@ def _built(kind: Any, arrays: Mapping[str, Array]) -> Any:
             _built(get_args(kind)[0], section(arrays, str(k))) for k in range(arrays["count"])
         )
     kind = _EXPERTS[str(arrays["tag"])] if kind is Expert else kind
+    if "screen/fences" in arrays:  # of files from before there was a law of contamination
+        law = _flattened(Contamination.between(*arrays["screen/fences"][[0, -1]]))
+        arrays = {**arrays, **{f"law/{name}": array for name, array in law.items()}}
     hints = get_type_hints(kind)
     return kind(
         **{

@@ -23,7 +23,6 @@ def summarise(
         truth = verdict.truth[held].reshape(-1, column.width)
         guesses = (column.likeliest(truth - misses.reshape(truth.shape)) for misses in errors)
         scores = [float(np.mean(guess != column.likeliest(truth))) for guess in guesses]
-    numeric = column.fillable and column.labels is None
     row = {
         "kind": column.kind,
         "transform": _transform(column, own, model),
@@ -32,10 +31,10 @@ def summarise(
         "filled": len(fills),
         "holdout_error": scores[0],
         "baseline_error": scores[1],
-        "coverage": verdict.covered[held].mean() if numeric and held.any() else np.nan,
+        "coverage": verdict.covered[held].mean() if column.numeric and held.any() else np.nan,
     }
     for name, values in {"observed": seen, "filled": fills}.items():
-        ends = np.quantile(values, [0, 0.5, 1]) if numeric and len(values) else [np.nan] * 3
+        ends = np.quantile(values, [0, 0.5, 1]) if column.numeric and len(values) else [np.nan] * 3
         row |= dict(zip((f"{name}_min", f"{name}_median", f"{name}_max"), ends, strict=True))
     return row
 

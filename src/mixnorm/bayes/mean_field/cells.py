@@ -63,12 +63,6 @@ class Cells:
         i, j = ((np.cumsum(flags) - 1).astype(np.uint32) for flags in (rows, cols))
         return Cells(i[cells.rows], j[cells.cols], cells.values, (int(rows.sum()), int(cols.sum())))
 
-    def without(self, others: "Cells") -> "Cells":
-        if not len(others):
-            return self
-        places = [cells.rows.astype(int) * self.shape[1] + cells.cols for cells in (self, others)]
-        return self[~np.isin(places[0], places[1])]
-
     def group_for_cache(self) -> None:
         """Reorder in place, so that passes meet the lines of the longer side a few at a time."""
         lines = self.rows if self.shape[0] >= self.shape[1] else self.cols

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mixnorm.bayes.mean_field.cells import Cells
-from mixnorm.bayes.mean_field.implicit import embeddings
+from mixnorm.bayes.mean_field.implicit import POWER_ROUNDS, embeddings
 from mixnorm.bayes.mean_field.linkage import linked_groups
 from mixnorm.bayes.mean_field.passes import cell_products, residual_pass
 from mixnorm.bayes.mean_field.side import OFFSETS, Side
@@ -22,17 +22,12 @@ from mixnorm.core.clock import Clock
 from mixnorm.core.threads import own_threads
 
 RANK_LIMITS = (14, 30, 62, 126)  # with the two offsets, each fills whole vector registers
-
-_SETTLED = 1e-3  # gain per cell and sweep, in units of the noise variance
+SETTLED = 1e-3  # the gain per cell and sweep at which a fit stops, in units of the noise variance
+SCARCE = 4  # cells per unknown, below which factors not yet found hide each other
+BOLD = 0.6  # the share of the noise that is then admitted for a while
+NOISE_CELLS = 20.0  # typical cells by which each line's own noise is shrunk
+DEAD = 0.02  # a factor with less of its second moment in its means is all doubt
 _MOST_SWEEPS = 300
-_POWER_ROUNDS = 3
-_DEAD = 0.02  # share of a factor's second moment that is in its means
-_FOLD_IN_ROUNDS = 4
-_SCARCE = 4  # cells per unknown
-_BOLD, _BOLD_SWEEPS = 0.6, 15
-_MOST_ROUNDS = 8
-_ALIKE_NOISE, _OWN_NOISE = 60.0, 12.0  # see Side.noise_prior
-_SMALL = 20_000  # cells; here a sweep costs mostly overhead, and more steps come almost free
 
 
 class Lines(NamedTuple):
@@ -64,17 +59,17 @@ class Factors:
     ) -> Iterator["Factors"]:
         """Offsets alone, then ever more factors for as long as the data keep all of them alive."""
         # A row's offset has no meaning across columns in different units.
-        left = Side.flat(0, cells.shape[0], 0.2 if shared_units else 0.0, _ALIKE_NOISE)
-        right = Side.flat(1, cells.shape[1], 0.2, _ALIKE_NOISE if shared_units else _OWN_NOISE)
+        left = Side.flat(0, cells.shape[0], float(shared_units), NOISE_CELLS)
+        right = Side.flat(1, cells.shape[1], 1.0, NOISE_CELLS)
         model = cls(left, right)
         if shared_units:
             rows, columns = embeddings(cells, rng)
             model = cls(left.seeing(cells, columns), right.seeing(cells.transposed, rows))
             model = model._settled(cells, clock)
             yield model
-        most = min(min(cells.shape) - 1 + shared_units, 2 + 4 * len(cells) // sum(cells.shape))
+        most = min(min(cells.shape) - 1 + shared_units, 2 + SCARCE * len(cells) // sum(cells.shape))
         limits = sorted({min(limit, most) for limit in RANK_LIMITS})
-        for _ in range(_MOST_ROUNDS):
+        while True:
             before, model = model, model._enlarged(cells, limits[0], rng, clock)
             yield model
             # Factors that implicit features carry cost nothing, so they do not call for more.
@@ -97,9 +92,6 @@ class Factors:
         return f"{offsets} and shrunken factors of rank {self.rank}" if self.rank else offsets
 
     def refit(self, cells: Cells, clock: Clock) -> "Factors":
-        if self.rank_limit and self._is_scarce(cells) and not clock.expired:
-            # The held-out cells may be just what a further factor needed.
-            return self._enlarged(cells, self.rank_limit, np.random.default_rng(0), clock)
         return self._settled(cells, clock)
 
     def predict(self, cells: Cells) -> tuple[Array, Array]:
@@ -151,7 +143,7 @@ class Factors:
         return float(self.left.noise.mean() * self.right.noise.mean())
 
     def _is_scarce(self, cells: Cells) -> bool:
-        return len(cells) < _SCARCE * self.rank_limit * sum(cells.shape)
+        return len(cells) < SCARCE * self.rank_limit * sum(cells.shape)
 
     def _enlarged(
         self, cells: Cells, limit: int, rng: np.random.Generator, clock: Clock
@@ -161,7 +153,7 @@ class Factors:
         if model._is_scarce(cells):
             # Factors not yet found count as noise, which shrinks away the factors that would have
             # explained it. Understating the noise for a while breaks the deadlock.
-            return model._settled(cells, clock, _BOLD, _BOLD_SWEEPS)._settled(cells, clock)
+            return model._settled(cells, clock, BOLD, 15)._settled(cells, clock)
         model = model._settled(cells, clock)
         same = np.eye(model.rank)
         return model._transformed(same, same, model._supported(model.left.mean))
@@ -174,26 +166,20 @@ class Factors:
         for _ in range(sweeps):
             left, right, noise = model.left, model.right, model._noise
             by_column = cells.transposed
-            right, column_gain = right.updated(left, by_column, model._steps(by_column), caution)
+            right, column_gain = right.updated(left, by_column, 2, caution)
             right = right.with_learnt_offsets(cells.column_counts, shared_units)
             right = right.with_learnt_slopes(cells.column_counts)
-            left, row_gain = left.updated(right, cells, model._steps(cells), caution)
+            left, row_gain = left.updated(right, cells, 2, caution)
             left = left.with_learnt_offsets(cells.row_counts, shared_units)
             left = left.with_learnt_slopes(cells.row_counts)
             # Only products of the two noises matter; left alone they drift apart and overflow.
             level = float(right.typical_noise)
             left, right = left.with_noise_times(level), right.with_noise_times(1 / level)
             model = replace(model, left=left, right=right)._on_principal_axes()
-            settled = row_gain + column_gain < _SETTLED * len(cells) and model._noise > 0.99 * noise
+            settled = row_gain + column_gain < SETTLED * len(cells) and model._noise > 0.99 * noise
             if settled or clock.expired:
                 break
         return model
-
-    def _steps(self, cells: Cells) -> int:
-        """Rows with many cells per factor have a nearly diagonal system: one step solves it."""
-        if len(cells) >= 5 * self.rank * cells.shape[0]:
-            return 1
-        return 2 if len(cells) > _SMALL else min(self.rank + 1, 4)
 
     def _supported(self, means: Array) -> Array:
         """A flag per factor: whether the bound on the evidence is higher with it than without.
@@ -213,7 +199,7 @@ class Factors:
         added = limit - self.rank
         sides, views = (self.left, self.right), (cells, cells.transposed)
         probe = rng.standard_normal((cells.shape[0], added))
-        for axis in (1, 0) * _POWER_ROUNDS:
+        for axis in (1, 0) * POWER_ROUNDS:
             own, other, counts = sides[axis], sides[1 - axis], views[axis].row_counts
             padded = np.hstack([own.mean, np.zeros((len(counts), added))])
             weights = 1 / other.noise
@@ -237,7 +223,7 @@ class Factors:
             np.mean((side.mean[:, OFFSETS:] @ transform) ** 2, axis=0)
             for side, transform in ((self.left, to_left), (self.right, to_right))
         ]
-        alive = np.maximum(shares[0] * strengths, shares[1]) > _DEAD * strengths
+        alive = np.maximum(shares[0] * strengths, shares[1]) > DEAD * strengths
         alive &= strengths > 1e-14 * strengths[-1]
         return self._transformed(to_left[:, ::-1], to_right[:, ::-1], alive[::-1])
 
@@ -257,6 +243,6 @@ def _lines(side: Side) -> Lines:
 def _fold_in(like: Side, other: Side, cells: Cells) -> Side:
     """Beliefs about new lines under the prior of `like`. No line's result depends on another's."""
     side = like.unseen(cells)
-    for _ in range(_FOLD_IN_ROUNDS if len(cells) else 0):
+    for _ in range(4 if len(cells) else 0):
         side, _ = side.updated(other, cells, min(len(like.prior), 8), 1.0, learn_noise=False)
     return side

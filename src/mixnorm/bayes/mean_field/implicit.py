@@ -6,8 +6,8 @@ from mixnorm.bayes.mean_field.cells import Cells
 from mixnorm.bayes.mean_field.passes import sum_pass
 from mixnorm.core.arrays import Array
 
-_FEATURES = 16
-_ROUNDS = 3  # of power iteration
+FEATURES = 16  # axes of the pattern; further ones are mostly chance
+POWER_ROUNDS = 3  # they set the leading axes, which later sweeps refine
 
 
 def embeddings(cells: Cells, rng: np.random.Generator) -> tuple[Array, Array]:
@@ -18,8 +18,8 @@ def embeddings(cells: Cells, rng: np.random.Generator) -> tuple[Array, Array]:
     views = cells, cells.transposed
     # Counts are regularised, or the axes would gather on the lines with a single cell.
     damping = [(view.row_counts + view.row_counts.mean())[:, None] ** -0.5 for view in views]
-    places = [np.empty(0), rng.standard_normal((cells.shape[1], min(_FEATURES, *cells.shape)))]
-    for axis in (0, 1) * _ROUNDS:
+    places = [np.empty(0), rng.standard_normal((cells.shape[1], min(FEATURES, *cells.shape)))]
+    for axis in (0, 1) * POWER_ROUNDS:
         pulled = damping[axis] * sum_pass(views[axis], damping[1 - axis] * places[1 - axis])
         squares, axes = np.linalg.eigh(pulled.T @ pulled)
         places[axis] = pulled @ axes / np.sqrt(np.maximum(squares, 1e-12 * squares[-1]))

@@ -12,8 +12,8 @@ from mixnorm.core.arrays import Array
 OFFSETS = 2
 """Coordinate 0 holds the rows' offsets and 1 the columns'; the other side is fixed at 1 there."""
 
+RIDGE = 100.0  # lines that the prior of the slopes is worth; with far fewer, its steps overshoot
 _TINY = 1e-300
-_RIDGE = 100.0  # lines that the prior of the slopes is worth
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +76,7 @@ class Side:
         if not self.slopes.size:
             return self
         slopes, mean = self.slopes.copy(), self.mean.copy()
-        deviations, ridge = self.deviations, _RIDGE * np.eye(len(slopes))
+        deviations, ridge = self.deviations, RIDGE * np.eye(len(slopes))
         deviations[:, self.axis] -= self.expected_offset(counts)
         for block in filter(len, ([int(self.axis)], range(OFFSETS, len(self.prior)))):
             known = np.maximum(1 - self.variance[:, block] / self.prior[block], 0.0)

@@ -9,7 +9,7 @@ from mixnorm.core.arrays import Array
 LEAST_VARIANCE = 1e-12  # keeps a covariance invertible when columns are exactly dependent
 SETTLED = 3e-3  # the gain in log likelihood per cell at which EM stops
 MOST_STEPS = 30
-_HEAVIEST_TAIL, _LIGHTEST_TAIL = 4.0, 100.0  # degrees of freedom
+FREEDOM = 4.0  # of Student's t wherever tails are heavy: the most with no fourth moment
 
 
 class Expert(Protocol):
@@ -35,7 +35,7 @@ def tail_of(distances: Array, counts: Array) -> Array:
     """
     sizes = distances[counts > 0] / counts[counts > 0]
     excess = np.mean((sizes / (sizes.mean() or 1.0) - 1) ** 2 - 2 / counts[counts > 0])
-    return np.array(max(2 / max(excess, 2 / _LIGHTEST_TAIL), _HEAVIEST_TAIL))
+    return np.array(max(2 / max(excess, 1 / len(sizes)), FREEDOM))
 
 
 def row_variances(distances: Array, counts: Array, freedom: Array) -> Array:

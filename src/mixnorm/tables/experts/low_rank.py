@@ -14,10 +14,10 @@ from mixnorm.core.clock import Clock
 from mixnorm.posteriors.outcome import Outcome
 from mixnorm.selection.search import Search
 from mixnorm.tables.engine import factorise
-from mixnorm.tables.experts.base import LEAST_VARIANCE, row_variances, tail_of
+from mixnorm.tables.experts.base import FREEDOM, LEAST_VARIANCE, row_variances, tail_of
 
-_PLAIN = np.array(4.0), np.array(False)
-_REWEIGHTINGS = 10
+_PLAIN = np.array(FREEDOM), np.array(False)
+REWEIGHTINGS = 10  # of a row's cells under heavy tails
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +109,7 @@ class LowRank:
         seen, slopes = ~np.isnan(table), self.loadings[:, 1:]
         centred, rank = np.nan_to_num(table - self.loadings[:, 0]), slopes.shape[1]
         trust, pairs = 1.0 * seen, _outer(slopes)
-        for remaining in range(_REWEIGHTINGS * self.heavy, -1, -1):
+        for remaining in range(REWEIGHTINGS * self.heavy, -1, -1):
             precisions = trust / self.noise
             ridge = 1 + precisions @ self.doubt[:, 1:]
             grams = (precisions @ pairs).reshape(len(table), rank, rank)
@@ -119,7 +119,7 @@ class LowRank:
             distances = np.sum(trust * squares, axis=1) + np.sum(ridge * factors**2, axis=1)
             if remaining:  # Student's t, on a scale that falls as the row's outliers lose weight
                 scale = np.maximum(distances / np.maximum(seen.sum(1), 1), 1)[:, None]
-                trust = seen * np.minimum(5 / (3 + squares / scale), 1)
+                trust = seen * np.minimum((FREEDOM + 1) / (FREEDOM + squares / scale), 1)
         padded = np.pad(inverses, ((0, 0), (1, 0), (1, 0)))
         return np.column_stack([np.ones(len(table)), factors]), padded, distances, trust
 

@@ -19,9 +19,10 @@ from mixnorm.tables.experts.base import (
 )
 from mixnorm.tables.experts.conditioning import condition_rows
 
-SHRINKAGES = (1.0, 0.3, 0.1, 0.03, 1e-2, 1e-3, 1e-4, 1e-6, 1e-8)
-PRIOR_ROWS, PRIOR_SIZE = 8.0, 0.25  # a component's prior: this many rows, of this share of Gaussian
-MIXTURE_STEPS = 4
+PRIOR_ROWS = 8.0  # that a component's prior is worth, so that a small one does not fit its own rows
+PRIOR_SIZE = 0.25  # of that prior: a component starts at half the width of the whole
+MIXTURE_STEPS = 3  # of EM; further ones fit the rows better and the holes no better
+_SHRINKAGES = 10 ** -np.r_[0:3:0.5, 3:9]
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,19 +41,13 @@ class Gaussian:
     @classmethod
     def path(cls, table: Array) -> Iterator[Self]:
         """Ever less shrinkage, each fit starting from the one before."""
-        seen, width = 1.0 * ~np.isnan(table), table.shape[1]
-        zeroed, overlap = np.nan_to_num(table), seen.T @ seen
-        # Pairwise correlations need not be positive definite, so their spectrum is floored.
-        variances, axes = np.linalg.eigh(zeroed.T @ zeroed / (overlap + 2))
-        start = (axes * np.maximum(variances, 0.1)) @ axes.T
-        noise = 0.5 / np.diag(np.linalg.inv(start))
-        model = cls(np.zeros(width), start, noise, np.array(1.0), np.array(1.0))
-        for shrinkage in SHRINKAGES:
+        (height, width), one = table.shape, np.array(1.0)
+        model = cls(np.zeros(width), np.eye(width), np.ones(width) / 2, one, one)
+        for shrinkage in _SHRINKAGES:
             # The rows' own evidence outweighs a prior of far more rows than there are columns.
-            if shrinkage * overlap.mean() <= 10 * width:
+            if shrinkage * height <= 10 * width:
                 model = replace(model, shrinkage=np.array(shrinkage))
                 yield (model := model.refit(table, np.empty(0), np.ones(len(table))))
-        yield model.refit(table, np.empty(0), np.ones(len(table)))
 
     @property
     def point(self) -> tuple[str, str, float]:
@@ -80,7 +75,6 @@ class Gaussian:
             root = np.sqrt(model.noise)
             variances, axes = np.linalg.eigh(scatter / np.outer(root, root))
             strong = variances > (1 + width / np.sqrt(counts.sum())) ** 2
-            strong[: (width + 1) // 2] = False
             loadings = root[:, None] * axes[:, strong] * np.sqrt(variances[strong] - 1)
             target = loadings @ loadings.T
             noise = np.maximum(np.diag(scatter - target), LEAST_VARIANCE)
@@ -154,7 +148,7 @@ class Mixture:
         )
 
     def refit(self, table: Array, steps: Array, weights: Array) -> Self:
-        """One step: further ones would fit the rows better and the holes no better."""
+        """One step of EM."""
         sums = [self.sums(table, weights, member)[2] for member in range(len(self.members) - 1)]
         totals, firsts, seconds = map(np.concatenate, zip(*sums, strict=True))
         shifts = firsts / (totals[:, None] + LEAST_VARIANCE)

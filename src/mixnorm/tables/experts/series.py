@@ -7,21 +7,20 @@ precision, so that their means, variances and joint draws are exact, whatever th
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.linalg import cho_solve_banded, cholesky_banded, lapack, solve_triangular
+from scipy.linalg import lapack
 
 from mixnorm.core.arrays import Array
 from mixnorm.kernels import choose, kernel
-from mixnorm.tables.experts.base import LEAST_VARIANCE
+from mixnorm.selection.trial import SIGNIFICANT
+from mixnorm.tables.experts.base import FREEDOM, LEAST_VARIANCE
 
-WIDEST_WINDOW = 200  # cells
-_ORDERS = (1, 3, 7, 13)  # a level, a trend, a week of days, a year of months
-_SHRINKAGE = 0.003  # of the covariances between different columns
-_FREEDOM = 5.0  # of the innovations' Student's t
-_STEPS = 3  # of EM at each order
-_NEARBY = 10  # ticks on either side that show how rough a series is there
+WIDEST_WINDOW = 200  # cells; a row costs the square of this
+ORDERS = (1, 3, 7, 13)  # a level, a trend, a week of days, a year of months
+STEPS = 3  # of EM at each order, and of reweighting in a fill
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,22 +35,19 @@ class Series:
         """Ever longer memory."""
         width = 1 if across else len(columns)
         model = cls(np.zeros(width), np.eye(width), columns, np.array(across))
-        grid, ages, _ = model._on_grid(table, steps)
-        filled = _interpolated(grid, ages)
-        for order in _ORDERS:
-            whole = np.flatnonzero(ages >= order)
-            size = (order + 1) * width
-            if order == _ORDERS[-1] and len(grid) * size > WIDEST_WINDOW * 500:
-                return
-            if size > len(whole) or size * max(np.isnan(grid).mean() / 0.4, 1) > WIDEST_WINDOW:
+        cells, ages, _ = model._on_grid(table, steps)
+        filled = _interpolated(cells, ages)
+        for order in ORDERS:
+            whole, size = np.flatnonzero(ages >= order), (order + 1) * width
+            if size > min(len(whole), WIDEST_WINDOW):
                 return
             windows = _windows(filled, order)[whole]
             model = replace(model, mean=windows.mean(0))
             centred = windows - model.mean
-            model = model._with_scatter(centred.T @ centred / len(whole))
-            weights = np.ones(len(grid))
-            for _ in range(_STEPS):
-                model, weights, filled = model._improved(grid, ages, weights, np.ones(len(grid)))
+            model = model._with_scatter(centred.T @ centred / len(whole), len(whole))
+            grid, weights = _Grid(cells, ages, order), np.ones(len(ages))
+            for _ in range(STEPS):
+                model, weights, filled = model._improved(grid, weights, np.ones(len(ages)))
             yield model
 
     @property
@@ -65,11 +61,10 @@ class Series:
     def condition(
         self, table: Array, steps: Array, rng: np.random.Generator | None = None
     ) -> tuple[Array, Array]:
-        grid, ages, places = self._on_grid(table, steps)
-        weights = np.ones(len(grid))
-        for _ in range(_STEPS - 1):
-            weights = _Holes(self, grid, ages, weights).weights()
-        holes = _Holes(self, grid, ages, weights)
+        cells, ages, places = self._on_grid(table, steps)
+        holes = _Holes(self, grid := _Grid(cells, ages, self.order), np.ones(len(ages)))
+        for _ in range(STEPS - 1):
+            holes = _Holes(self, grid, holes.weights())
         mean, variance = np.zeros(table.shape), np.ones(table.shape)
         shape = len(table), len(self.columns)
         mean[:, self.columns] = (holes.draw(rng) if rng else holes.filled)[places].reshape(shape)
@@ -77,11 +72,24 @@ class Series:
         return mean, variance
 
     def refit(self, table: Array, steps: Array, weights: Array) -> Self:
-        grid, ages, places = self._on_grid(table, steps)
-        counts = np.ones(len(grid))
+        cells, ages, places = self._on_grid(table, steps)
+        grid, counts = _Grid(cells, ages, self.order), np.ones(len(ages))
         counts[places] = np.repeat(weights, len(places) // len(table))
-        scales = _Holes(self, grid, ages, np.ones(len(grid))).weights()
-        return self._improved(grid, ages, scales, counts)[0]
+        return self._improved(grid, _Holes(self, grid, np.ones(len(ages))).weights(), counts)[0]
+
+    @cached_property
+    def whitening(self) -> tuple[Array, Array, Array]:
+        """For a row with s rows before it: block s of the inverse root, moved to the window's end.
+
+        With those come their products with the mean, and their Gram matrices.
+        """
+        order, size = self.order, len(self.mean)
+        root = lapack.dtrtri(np.linalg.cholesky(self.covariance), lower=True)[0]
+        blocks = root.reshape(order + 1, -1, size)
+        moved = np.zeros(blocks.shape)
+        for s, block in enumerate(blocks):
+            moved[s, :, -(s + 1) * len(block) :] = block[:, : (s + 1) * len(block)]
+        return moved, blocks @ self.mean, moved.mT @ moved
 
     def _on_grid(self, table: Array, steps: Array) -> tuple[Array, Array, Array]:
         """A row per tick, the ticks since its series began, and where the given rows lie."""
@@ -96,40 +104,50 @@ class Series:
         starts[places[steps == 0]] = places[steps == 0]
         return grid, np.arange(len(grid)) - np.maximum.accumulate(starts), places
 
-    def _improved(
-        self, grid: Array, ages: Array, weights: Array, counts: Array
-    ) -> tuple[Self, Array, Array]:
+    def _improved(self, grid: "_Grid", weights: Array, counts: Array) -> tuple[Self, Array, Array]:
         """One step of EM."""
-        holes = _Holes(self, grid, ages, weights)
+        holes = _Holes(self, grid, weights)
         weights = holes.weights()
-        shares = counts * weights * (ages >= self.order)
+        shares = counts * weights * (grid.ages >= self.order)
         if not shares.any():
             return self, weights, holes.filled
-        windows = _windows(holes.filled, self.order)
-        mean = shares @ windows / shares.sum()
-        centred = (windows - mean) * np.sqrt(shares)[:, None]
+        mean = shares @ holes.windows / shares.sum()
+        centred = (holes.windows - mean) * np.sqrt(shares)[:, None]
         scatter = (centred.T @ centred + holes.scatter(shares)) / shares.sum()
-        return replace(self, mean=mean)._with_scatter(scatter), weights, holes.filled
+        model = replace(self, mean=mean)._with_scatter(scatter, int(np.count_nonzero(shares)))
+        return model, weights, holes.filled
 
-    def _with_scatter(self, scatter: Array) -> Self:
+    def _with_scatter(self, scatter: Array, count: int) -> Self:
+        """Covariances between different columns are shrunk, the more the fewer the windows."""
         column = np.arange(len(scatter)) % (len(scatter) // (self.order + 1))
-        shrunk = scatter * (1 - _SHRINKAGE * (column[:, None] != column))
+        shrunk = scatter * (1 - min(len(scatter) / count, 1) ** 2 * (column[:, None] != column))
         return replace(self, covariance=shrunk + LEAST_VARIANCE**0.75 * np.eye(len(scatter)))
 
 
-def follows(table: Array, steps: Array) -> bool:
-    """Whether some column changes less from one row to the next than between rows far apart."""
-    near, pairs = _mean_change(np.diff(table, axis=0)[steps[1:] > 0])
-    far = _mean_change(table - _shuffled(table, 0))[0]
-    return bool(np.any(near < far * (0.9 - np.sqrt((0.5 + 3 * np.log(table.shape[1])) / pairs))))
+def follows(table: Array, steps: Array, dated: bool = False) -> bool:
+    """Whether successive cells of some column are alike beyond chance: Bartels' rank test.
+
+    Rows that are `dated` are expected to be, so the one-standard-error rule will do.
+    """
+    series, limit = (
+        np.cumsum(steps == 0),
+        (1 if dated else SIGNIFICANT**2) + 2 * np.log(table.shape[1]),
+    )
+    for column in table.T:
+        ordered = np.sort(values := column[seen := ~np.isnan(column)])
+        ranks = ordered.searchsorted(values) + ordered.searchsorted(values, "right")
+        if len(jumps := np.diff(ranks)[np.diff(series[seen]) == 0]) > 2 and jumps.any():
+            ratio = min(np.mean(jumps**2) / ranks.var(ddof=1), 2)
+            if np.arctanh(1 - ratio / 2) ** 2 * len(jumps) > limit:
+                return True
+    return False
 
 
 def follows_along(table: Array) -> bool:
     """Whether a cell is nearer to the next in its row than to others of its row or column."""
-    near, pairs = _mean_change(np.diff(table, axis=1).ravel())
-    far = [table - _shuffled(table, axis) for axis in (0, 1)]
-    least = min(_mean_change(changes.ravel())[0] or np.inf for changes in far)
-    return bool(near < least * (0.9 - 2 / np.sqrt(pairs)) < np.inf)
+    near, pairs = _mean_change(np.diff(table, axis=1))
+    far = min(_mean_change(table - _shuffled(table, axis))[0] or np.inf for axis in (0, 1))
+    return bool(near < far * (0.9 - 2 / np.sqrt(pairs)) < np.inf)
 
 
 def _shuffled(table: Array, axis: int) -> Array:
@@ -137,9 +155,9 @@ def _shuffled(table: Array, axis: int) -> Array:
     return np.random.default_rng(0).permutation(table, axis=axis)
 
 
-def _mean_change(changes: Array) -> tuple[Array, Array]:
-    count = np.maximum(np.sum(~np.isnan(changes), axis=0), 1)
-    return np.nansum(np.abs(changes), axis=0) / count, count
+def _mean_change(changes: Array) -> tuple[float, int]:
+    count = max(int(np.count_nonzero(~np.isnan(changes))), 1)
+    return np.nansum(np.abs(changes)) / count, count
 
 
 def follows_rows(expert: object) -> bool:
@@ -147,106 +165,101 @@ def follows_rows(expert: object) -> bool:
     return isinstance(expert, Series) and not expert.across
 
 
+class _Grid:
+    """A row per tick, and where its holes lie in the windows of this order."""
+
+    def __init__(self, cells: Array, ages: Array, order: int) -> None:
+        self.zeroed, self.ages, self.kinds = np.nan_to_num(cells), ages, np.minimum(ages, order)
+        self.young = [np.flatnonzero(ages == age) for age in range(order)]
+        self.series, self.places = np.cumsum(ages == 0) - 1, np.flatnonzero(np.isnan(cells))
+        ends = np.arange(1, len(ages) + 1) * cells.shape[1]
+        self.spans = np.searchsorted(self.places, [ends - (self.kinds + 1) * cells.shape[1], ends])
+        self.band = len(self.places), max(np.diff(self.spans, axis=0).max(), 1)
+
+
 class _Holes:
     """The Gaussian law of a grid's holes, when innovation t has precision weights[t]."""
 
-    def __init__(self, model: Series, grid: Array, ages: Array, weights: Array) -> None:
-        (height, width), order, size = grid.shape, model.order, len(model.mean)
-        self.order, self.ages, self.given = order, ages, weights
-        self.kinds = np.minimum(ages, order)
-        root = solve_triangular(np.linalg.cholesky(model.covariance), np.eye(size), lower=True)
-        # A row with s rows before it is whitened by block s of the root, moved to the window's end.
-        blocks = root.reshape(order + 1, width, size)
-        self.whiteners = np.array(
-            [np.roll(block, (order - s) * width, axis=1) for s, block in enumerate(blocks)]
-        )
-        self.centres, self.grams = blocks @ model.mean, self.whiteners.mT @ self.whiteners
-        self.places = np.flatnonzero(np.isnan(grid))
-        ends = np.arange(1, height + 1) * width
-        self.spans = np.searchsorted(self.places, [ends - (self.kinds + 1) * width, ends])
-        band = np.zeros((len(self.places), max(np.diff(self.spans, axis=0).max(), 1)))
-        self._exchange(weights, self.grams, band, True)
-        self.root = cholesky_banded(band.T, lower=True, check_finite=False)
-
-        self.filled = np.nan_to_num(grid)
-        pull = self._pulls().take(self.places)
-        self.filled.put(self.places, cho_solve_banded((self.root, True), pull, check_finite=False))
-        self.covariances = np.zeros_like(band)
-        choose(_invert_band, band.size)(np.ascontiguousarray(self.root.T), self.covariances)
+    def __init__(self, model: Series, grid: _Grid, weights: Array) -> None:
+        self.grid, self.order, self.given = grid, model.order, weights
+        self.whiteners, self.centres, self.grams = model.whitening
+        self._exchange(weights, band := np.zeros(grid.band), True)
+        self.filled, self.covariances = grid.zeroed.copy(), np.zeros(grid.band)
+        self.windows = _windows(self.filled, self.order)
+        if len(grid.places):
+            self.root, failed = lapack.dpbtrf(band.T, lower=True, overwrite_ab=True)
+            if failed:
+                raise np.linalg.LinAlgError("the holes' precision is not positive definite")
+            pull = self._pulls().take(grid.places)
+            self.filled.put(grid.places, lapack.dpbtrs(self.root, pull, lower=True)[0])
+            self.windows = _windows(self.filled, self.order)
+            choose(_invert_band, band.size)(np.ascontiguousarray(self.root.T), self.covariances)
 
     def variances(self) -> Array:
         """An observed cell is taken as it is, and has a second measurement's variance."""
-        width = self.filled.shape[1]
-        stiffness = np.diag(self.grams[-1]).reshape(-1, width).sum(0)
+        stiffness = np.diag(self.grams[-1]).reshape(self.order + 1, -1).sum(0)
         variances = 1 / np.outer(self.given, stiffness)
         squares, seen = self._pulls() ** 2 * variances, np.ones(variances.shape)
-        variances.put(self.places, self.covariances[:, 0])
+        variances.put(self.grid.places, self.covariances[:, 0])
         # Where a column's cells are harder to predict from their neighbours, its holes are too.
-        seen.put(self.places, 0.0)
-        usual = (squares.sum(0) + 1) / (seen.sum(0) + 1)
-        squares /= usual
-        ticks, series = np.arange(len(seen)), np.cumsum(self.ages == 0)
-        first = np.maximum(ticks - _NEARBY, ticks - self.ages)
-        stop = np.minimum(ticks + _NEARBY + 1, np.searchsorted(series, series, "right"))
-        sums = np.pad(np.cumsum([squares, seen], axis=1), ((0, 0), (1, 0), (0, 0)))
-        nearby = sums[:, stop] - sums[:, first] + 2
-        return np.asarray(variances * usual * nearby[0] / nearby[1])
+        seen.put(self.grid.places, 0.0)
+        count, fitted = seen.sum(0) + 1, self.order + 2
+        usual = (squares.sum(0) + 1) / count
+        # Akaike's final prediction error: a short series flatters its own fit.
+        return np.asarray(variances * usual * (count + fitted) / np.maximum(count - fitted, 1))
 
     def draw(self, rng: np.random.Generator) -> Array:
         drawn = self.filled.copy()
-        if len(self.places):
-            chance = rng.standard_normal((len(self.places), 1))
-            drawn.ravel()[self.places] += lapack.dtbtrs(self.root, chance, "L", "T")[0][:, 0]
+        if len(places := self.grid.places):
+            chance = rng.standard_normal((len(places), 1))
+            drawn.ravel()[places] += lapack.dtbtrs(self.root, chance, "L", "T")[0][:, 0]
         return drawn
 
     def weights(self) -> Array:
         """Each innovation's expected precision: its series' own, and its own under Student's t."""
-        width = self.filled.shape[1]
-        squares = np.zeros(len(self.ages))
-        self._exchange(squares, self.grams, self.covariances, False)
-        unseen = squares * self.given  # the innovation's degrees of freedom that holes took
-        squares[:] = 0
-        for kind in range(self.order + 1):
-            rows = np.flatnonzero(self.kinds == kind)
-            squares[rows] = np.sum(self._innovations(kind, rows) ** 2, axis=1)
-        seen, series = np.maximum(width - unseen, 0), np.cumsum(self.ages == 0) - 1
-        sums = [np.bincount(series, terms * (self.ages > 0)) for terms in (squares, seen)]
-        scales = ((_FREEDOM + sums[0]) / (_FREEDOM + sums[1]))[series]
-        return np.where(self.ages > 0, (_FREEDOM + seen) / (_FREEDOM * scales + squares), 1.0)
+        later, series = self.grid.ages > 0, self.grid.series
+        self._exchange(unseen := np.zeros(len(later)), self.covariances, False)
+        seen = np.maximum(self.filled.shape[1] - unseen * self.given, 0)  # degrees of freedom
+        squares = np.sum(self._innovations() ** 2, axis=1)
+        sums = [np.bincount(series, terms * later) for terms in (squares, seen)]
+        scales = ((FREEDOM + sums[0]) / (FREEDOM + sums[1]))[series]
+        return np.where(later, (FREEDOM + seen) / (FREEDOM * scales + squares), 1.0)
 
     def scatter(self, shares: Array) -> Array:
         """The weighted sum over windows of the covariance of their holes."""
-        total = np.zeros(self.grams.shape[1:])
+        total, grid = np.zeros(self.grams.shape[1:]), self.grid
         run = choose(_add_windows, self.covariances.size)
-        run(self.places, self.spans, self.filled.shape[1], shares, self.covariances, total)
+        run(grid.places, grid.spans, self.filled.shape[1], shares, self.covariances, total)
         return total + np.tril(total, -1).T
 
     def _pulls(self) -> Array:
         """The gradient of the log density at the filled grid."""
         (height, width), order = self.filled.shape, self.order
-        pull = np.empty((height, (order + 1) * width))
-        for kind, whitener in enumerate(self.whiteners):
-            rows = np.flatnonzero(self.kinds == kind)
-            pull[rows] = (self.given[rows, None] * self._innovations(kind, rows)) @ whitener
+        weighted = self.given[:, None] * self._innovations()
+        pull = weighted @ self.whiteners[-1]
+        for rows, whitener in zip(self.grid.young, self.whiteners, strict=False):
+            pull[rows] = weighted[rows] @ whitener
         pulls = np.zeros((height + order, width))
         for lag in range(order + 1):
             pulls[lag : lag + height] -= pull[:, lag * width : (lag + 1) * width]
         return pulls[order:]
 
-    def _innovations(self, kind: int, rows: Array) -> Array:
-        windows = _windows(self.filled, self.order)[rows]
-        return np.asarray(windows @ self.whiteners[kind].T - self.centres[kind])
+    def _innovations(self) -> Array:
+        innovations = self.windows @ self.whiteners[-1].T
+        for rows, whitener in zip(self.grid.young, self.whiteners, strict=False):
+            innovations[rows] = self.windows[rows] @ whitener.T
+        return np.asarray(innovations - self.centres[self.grid.kinds])
 
-    def _exchange(self, weights: Array, grams: Array, band: Array, into_band: bool) -> None:
-        run = choose(_pair_windows, band.size)
-        run(self.places, self.spans, self.kinds, weights, grams, band, into_band)
+    def _exchange(self, weights: Array, band: Array, into_band: bool) -> None:
+        run, grid = choose(_pair_windows, band.size), self.grid
+        run(grid.places, grid.spans, grid.kinds, weights, self.grams, band, into_band)
 
 
 def _windows(filled: Array, order: int) -> Array:
-    """A view whose row t holds the rows t - order to t."""
-    width = filled.shape[1]
-    padded = np.concatenate([np.zeros(order * width), filled.ravel()])
-    return np.lib.stride_tricks.sliding_window_view(padded, (order + 1) * width)[::width]
+    """Row t holds the rows t - order to t."""
+    padded = np.vstack([np.zeros((order, filled.shape[1])), filled])
+    shape = len(filled), (order + 1) * filled.shape[1]
+    return np.ndarray(shape, float, padded, strides=padded.strides).copy()
 
 
 def _interpolated(grid: Array, ages: Array) -> Array:

@@ -1,0 +1,30 @@
+"""How every table's models are walked and calibrated, by the shared search and test."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from mixnorm.selection.search import Search
+from mixnorm.selection.trial import Model, Trial
+from mixnorm.tables.experts.base import LEAST_VARIANCE
+
+NOTICEABLE = 0.99  # of a rival's error; a slighter gain may come from the choosing itself
+PATIENCE = 2  # steps in vain after which a path is left: a season shows only at its own lag
+
+
+def is_better(new: Trial[Any], old: Trial[Any]) -> bool:
+    """The one-standard-error rule."""
+    return new.advantage(old) > 1
+
+
+def walk(search: Search, path: Iterator[Trial[Model]]) -> Trial[Model] | None:
+    first = next(path, None)
+    return first and search.climb(first, lambda _: islice(path, PATIENCE), is_better)
+
+
+def calibration(trial: Trial[Any]) -> float:
+    """Rounding errors may not narrow the intervals of the cells that an exact fit leaves open."""
+    exact = len(trial.errors) and np.median(np.abs(trial.errors)) < LEAST_VARIANCE ** (1 / 3)
+    return max(trial.calibration(), float(exact))
