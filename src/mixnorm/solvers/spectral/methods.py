@@ -154,21 +154,20 @@ class PrimalDual(FixedPoint):
     Z is stored times step ||Q||, which makes it about as large as M.
     """
 
-    lead, relaxation = 1.0, RELAXATION
+    lead = 1.0
 
     def __init__(self, program: Selector, start: Point, tol: float) -> None:
         self.program, self.tol, self.next_step = program, tol, start.step
-        value, price = map(program.norm.value, (start.estimate, start.multiplier))
-        self.lam = program.aim(value, price, tol)
-        self.top, self.step = self._sizes(start)
+        self.lam, self.top, self.step = self._settings(start)
         self.shrink, self.shrink_dual = Shrinker(program.norm), Shrinker(program.norm)
         super().__init__(np.array([start.estimate, self.step * self.top * start.multiplier]))
 
-    def _sizes(self, start: Point) -> tuple[float, float]:
-        """What stands for ||Q||, and the length of R's prox step."""
+    def _settings(self, start: Point) -> tuple[float, float, float]:
+        """The lam to aim at, what stands for ||Q||, and the length of R's prox step."""
+        value, price = map(self.program.norm.value, (start.estimate, start.multiplier))
         top = 0.9 * self.program.design.top_eigenvalue
         ratio = np.linalg.norm(start.subgradient) / np.linalg.norm(start.multiplier)
-        return top, float(start.step * ratio / top)
+        return self.program.aim(value, price, self.tol), top, float(start.step * ratio / top)
 
     def image(self, state: Array) -> Array:
         design = self.program.design
@@ -180,7 +179,7 @@ class PrimalDual(FixedPoint):
         subgradient, multiplier = (pushed - estimate) / self.step, dual / (self.step * self.top)
         self.point = Point(estimate, subgradient, multiplier, self.next_step)
         self.dual_subgradient = (pulled - dual) * (self.top / self.lam)
-        return state + self.relaxation * (np.array([estimate, dual]) - state)
+        return state + RELAXATION * (np.array([estimate, dual]) - state)
 
     def certify(self) -> None:
         self.program.offer_multiplier(self.point.multiplier)
@@ -195,15 +194,15 @@ class BoldPrimalDual(PrimalDual):
     Nothing proves that they converge, and without the mixing they would not.
     """
 
-    lead, relaxation, is_guarded = 0.35, 1.4, False
+    lead, is_guarded = 0.3, False
 
     def __init__(self, program: Selector, start: Point, tol: float, curvature: float) -> None:
         self.curvature = curvature
         super().__init__(program, start, tol)
 
-    def _sizes(self, start: Point) -> tuple[float, float]:
+    def _settings(self, start: Point) -> tuple[float, float, float]:
         top = 0.87 * self.curvature**0.6 * self.program.design.mean_eigenvalue**0.4
-        return top, 1.1 * self.program.lam / top
+        return self.program.lam, top, 1.1 * self.program.lam / top
 
     def image(self, state: Array) -> Array:
         image, point = super().image(state), self.point

@@ -11,7 +11,7 @@ from scipy.linalg.lapack import dgeqrf, dorgqr, dsyevd
 from mixnorm.core.arrays import Array
 from mixnorm.norms.spectral import Nuclear, SpectralNorm
 
-SPARE = 8  # directions that are followed beyond the rank
+SPARE = 5  # directions that are followed beyond the rank
 
 
 class Shrinker:
