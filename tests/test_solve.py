@@ -2,6 +2,7 @@
 
 import tracemalloc
 import warnings
+from dataclasses import replace
 from functools import cache
 
 import conic_oracle as oracle
@@ -205,8 +206,22 @@ def test_a_warm_start_reaches_the_same_optimum(kind):
     assert mn.solve(data, radius=radius, start=start).objective == pytest.approx(optimum, rel=1e-3)
 
 
+@pytest.mark.parametrize("norm", NORMS)
+def test_a_start_that_already_fits_is_tied_too(norm):
+    truth, data, design = draw("sketch", (8, 12), 4, noise=0.05)
+    radius = 3 * oracle.norm_of(truth, norm)
+    tied = mn.solve(data, norm, radius)
+    start = replace(
+        tied, left=(np.linalg.pinv(design) @ data.values).reshape(8, 12), right=np.eye(12)
+    )
+    fit = mn.solve(data, norm, radius, start=start)
+    tie = np.sum(fit.right**2) + (norm != "mixed") * np.sum(fit.left**2) / radius**2
+    assert tie == pytest.approx(oracle.least_tie(design, data.values, (8, 12), norm, radius), 0.01)
+
+
 def test_a_stalled_descent_is_finished_by_the_interior_point_method(monkeypatch):
     monkeypatch.setattr("mixnorm.solvers.schedule.PATIENCE", 0)
+    monkeypatch.setattr("mixnorm.solvers.high_rank.prospect.MAX_CELLS", 0)
     data, _, radius, _, optimum = instance("entries", "max", (7, 9), 6)
     fit = mn.solve(data, "max", radius)
     assert fit.details == {"backend": "clarabel"}

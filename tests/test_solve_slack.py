@@ -4,7 +4,6 @@ The limits on iterations are what make these tests fail when a part of the metho
 """
 
 import conic_oracle as oracle
-import cvxpy as cp
 import numpy as np
 import pytest
 from conic_oracle import NORMS, draw
@@ -14,8 +13,13 @@ import mixnorm as mn
 from mixnorm.norms.factored import BY_NAME
 from mixnorm.solvers import misfit
 from mixnorm.solvers.eliminated import Eliminated
-from mixnorm.solvers.reweighting import reweighted_ceiling
 from mixnorm.solvers.spectrum import Residual, top_spectrum
+
+
+@pytest.fixture
+def without_splitting(monkeypatch):
+    """The descent alone, as on programs that are too large or too sparse for the splitting."""
+    monkeypatch.setattr("mixnorm.solvers.high_rank.prospect.MAX_CELLS", 0)
 
 
 def least_misfit_within_alpha(data, norm, alpha):
@@ -34,9 +38,15 @@ def least_misfit_within_alpha(data, norm, alpha):
 
 
 @pytest.mark.parametrize("field", [float, complex])
-@pytest.mark.parametrize("norm", NORMS)
+@pytest.mark.parametrize(
+    ("norm", "may_split"), [*((norm, False) for norm in NORMS), ("mixed", True), ("max", True)]
+)
 @pytest.mark.parametrize("alpha_share", [None, 0.35])
-def test_repeats_and_alpha_are_certified_where_the_radius_is_slack(norm, alpha_share, field):
+def test_repeats_and_alpha_are_certified_where_the_radius_is_slack(
+    norm, may_split, alpha_share, field, request
+):
+    if not may_split:
+        request.getfixturevalue("without_splitting")
     truth, data, _ = draw("entries", (45, 40), 14, noise=0.01, field=field)
     radius = 3 * BY_NAME[norm].bracket(truth, 1e-2).upper
     alpha = alpha_share and alpha_share * oracle.companion(truth, norm)
@@ -48,7 +58,7 @@ def test_repeats_and_alpha_are_certified_where_the_radius_is_slack(norm, alpha_s
 
 
 @pytest.mark.parametrize("kind", ["entries", "sketch", "dense"])
-def test_softened_weights_keep_the_bound_honest(kind, monkeypatch):
+def test_softened_weights_keep_the_bound_honest(kind, monkeypatch, without_splitting):
     least, adapt = [], misfit.Misfit.adapt
 
     def watched(self, *args):
@@ -66,7 +76,7 @@ def test_softened_weights_keep_the_bound_honest(kind, monkeypatch):
     assert fit.objective == pytest.approx(optimum, rel=1e-3, abs=1e-9 * data.values @ data.values)
 
 
-def test_a_high_rank_fit_moves_to_the_joint_search_and_ties_alike(monkeypatch):
+def test_a_high_rank_fit_moves_to_the_joint_search_and_ties_alike(monkeypatch, without_splitting):
     truth, data, _ = draw("sketch", (50, 60), 16, noise=0.1)
     radius, models, successor = 1.2 * mn.mixed_norm(truth), [], Eliminated.successor
 
@@ -115,20 +125,3 @@ def test_a_spectrum_in_single_precision_claims_no_ceiling():
     rough = top_spectrum(Residual.of(matrix), np.empty((260, 0)), 100, None)
     assert rough.values == pytest.approx(np.linalg.svdvals(matrix)[:100] ** 2, rel=1e-4)
     assert rough.ceiling == np.inf
-
-
-@pytest.mark.parametrize("norm", ["mixed", "max"])
-def test_reweighting_covers_a_light_column_cheaply_and_honestly(norm):
-    rng = np.random.default_rng(0)
-    rows, columns = np.ones(5 if norm == "max" else 1), np.array([1, 1, 1, 1, 1e-6, 1e-6])
-    weighted = np.zeros((5, 6))
-    weighted[:3, :4] = np.linalg.qr(rng.standard_normal((4, 3)))[0].T
-    weighted[3:, 4:] = 2 * np.eye(2)
-    operator = Residual.of(weighted)
-    spectrum = top_spectrum(operator, np.empty((5, 0)), 5, None)
-    ceiling = reweighted_ceiling(operator, (rows, columns), spectrum)
-    _, matrix, top, bottom = oracle.lift((5, 6), norm)
-    gain = cp.sum(cp.multiply(np.sqrt(np.outer(rows, columns)) * weighted, matrix))
-    support = cp.Problem(cp.Maximize(gain), [top <= 1, bottom <= 1]).solve(cp.CLARABEL)
-    assert support <= np.sqrt(rows.sum() * columns.sum() * ceiling)
-    assert 1 <= ceiling < 0.8 * spectrum.ceiling

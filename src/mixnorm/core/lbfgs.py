@@ -40,8 +40,9 @@ def descend(
     is_long = len(point) > _LONG
     stored, dot, axpy = (np.float32, sdot, saxpy) if is_long else (np.float64, ddot, daxpy)
     scaled = precondition(gradient)
+    decrement = ddot(gradient, scaled)
     while True:
-        yield Step(point, value, gradient, ddot(gradient, scaled), scale)
+        yield Step(point, value, gradient, decrement, scale)
         direction, weights = np.negative(gradient, dtype=stored), []
         for move, change, curvature in reversed(pairs):
             weights.append(dot(move, direction) / curvature)
@@ -55,21 +56,26 @@ def descend(
         found = _search_line(evaluate, point, value, gradient, direction.astype(float, copy=False))
         if found is None:
             return
-        move, change = found[0] - point, found[2] - gradient
-        point, value, gradient = found
-        scaled, previous = precondition(gradient), scaled
-        curvature, stiffness = ddot(move, change), ddot(change, scaled) - ddot(change, previous)
+        point, value, reached, length, curvature = found
+        change = np.subtract(reached, gradient, out=np.empty_like(direction), casting="same_kind")
+        stiffness = decrement - 2 * ddot(reached, scaled)
+        gradient, scaled = reached, precondition(reached)
+        decrement = ddot(gradient, scaled)
+        stiffness += decrement  # change^T P change
         if curvature > 0 and stiffness > 0:
             pairs.append(
-                (move.astype(stored, copy=False), change.astype(stored, copy=False), curvature)
+                (direction if length == 1 else float(length) * direction, change, curvature)
             )
             scale = curvature / stiffness
 
 
 def _search_line(
     evaluate: Evaluate, point: Array, value: float, gradient: Array, direction: Array
-) -> tuple[Array, float, Array] | None:
-    """A step meeting the Wolfe conditions, judged by slopes where values drown in rounding."""
+) -> tuple[Array, float, Array, float, float] | None:
+    """A step meeting the Wolfe conditions, judged by slopes where values drown in rounding.
+
+    Return the point, its value and gradient, the step's length, and <step, change of gradient>.
+    """
     slope = ddot(gradient, direction)
     if not slope < 0:
         return None
@@ -81,7 +87,7 @@ def _search_line(
         if rise <= 1e-4 * length * slope or (
             rise <= _ROUNDING * abs(value) and new_slope <= -0.8 * slope
         ):
-            best = trial, new_value, new_gradient
+            best = trial, new_value, new_gradient, length, length * (new_slope - slope)
             if new_slope >= 0.9 * slope or high < np.inf:
                 break
             low, length = length, 4 * length

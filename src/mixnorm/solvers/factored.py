@@ -14,10 +14,12 @@ from mixnorm.core.lbfgs import MEMORY, descend
 from mixnorm.norms.factored import MIXED
 from mixnorm.solvers.eliminated import Eliminated
 from mixnorm.solvers.factorisation import FIRST_RANK, Audit, Factorisation
+from mixnorm.solvers.high_rank.driver import solve_split
+from mixnorm.solvers.high_rank.prospect import Prospect
 from mixnorm.solvers.joint import Joint
 from mixnorm.solvers.monitor import Monitor
 from mixnorm.solvers.polish import polish
-from mixnorm.solvers.program import Outcome, Program, gap_scale, relative_gap
+from mixnorm.solvers.program import Outcome, Program, ample_rank, gap_scale, relative_gap
 from mixnorm.solvers.schedule import PATIENCE, Schedule, tie_goal
 from mixnorm.solvers.spectrum import Spectrum, top_spectrum
 from mixnorm.solvers.sweeps import sweeps_for
@@ -30,17 +32,13 @@ _CUSHION_SHARE = 0.7  # of the gap that the tolerance allows
 _STEPS, _MAX_STEPS = 20, 300  # per round
 _SLACK_STEPS, _GROWING_STEPS = 12, 7  # while the multipliers, or the rank, are far from settled
 _REDUCTION = 1e-2  # of the squared gradient, per round
-_REWEIGHTED_SIDE = 1_000
 _MEMORY_ELEMENTS = 1_000_000
 
 
 def solve_factored(
     program: Program, monitor: Monitor, start: tuple[Array, Array] | None, checkpoint: Checkpoint
 ) -> Outcome:
-    model = _choose_model(program, start)
-    if model.is_zero:  # A*(y) = 0, so no matrix fits better than zero
-        return Outcome(*program.zero(), objective=1.0, lower_bound=1.0)
-    outcome = _Run(model, monitor, checkpoint, _ample_rank(program)).solve()
+    outcome = _descend_and_split(program, monitor, start, checkpoint)
     stalled = outcome.gap > monitor.tol and not monitor.limit()
     if stalled and sum(program.data.shape) <= INTERIOR_POINT_SIDE:
         from mixnorm.solvers.sdp import solve_sdp
@@ -49,17 +47,44 @@ def solve_factored(
     return outcome
 
 
+def _descend_and_split(
+    program: Program, monitor: Monitor, start: tuple[Array, Array] | None, checkpoint: Checkpoint
+) -> Outcome:
+    """Each method takes over where the other is slow; the best point and bound are kept."""
+    prospect, split = Prospect(program), None
+    state, saved = checkpoint.load() or ({}, None)
+    monitor.iterations += state.get("iterations", 0)  # the bound is proved afresh, never trusted
+    if saved and state.get("split"):
+        start, saved = (saved["left"], saved["right"]), None
+    is_fresh = start is None and saved is None
+    if (state.get("split") or (is_fresh and prospect.is_roomy)) and not monitor.limit():
+        split = solve_split(program, monitor, start, checkpoint)
+        if split.gap <= monitor.tol or monitor.limit():
+            return split
+    model = _choose_model(program, start)
+    if model.is_zero:  # A*(y) = 0, so no matrix fits better than zero
+        return Outcome(*program.zero(), objective=1.0, lower_bound=1.0)
+    if saved:
+        model.restore(saved)
+    run = _Run(model, monitor, checkpoint, ample_rank(program, program.data.count))
+    if split is None:
+        descended = run.solve(prospect)
+        if not run.gave_way:
+            return descended
+        split = solve_split(program, monitor, (descended.left, descended.right), checkpoint)
+        split = split.or_better(descended) if split.gap > monitor.tol else split
+        if split.gap <= monitor.tol or monitor.limit():
+            return split
+    run.rival, run.bound = split, max(run.bound, split.lower_bound)
+    return run.solve(None).or_better(split)
+
+
 def _choose_model(program: Program, start: tuple[Array, Array] | None) -> Eliminated | Joint:
     if sweeps := sweeps_for(program.data):
         if program.norm is MIXED:
             return Eliminated(program, sweeps, None if start is None else start[0])
         return Switching(program, sweeps, start)
     return Joint(program, start)
-
-
-def _ample_rank(program: Program) -> int:
-    """With three unknowns to a measurement, further columns gain the tie-break about 0.1%."""
-    return max(32, 3 * program.data.count // sum(program.data.shape))
 
 
 class _Run:
@@ -72,12 +97,11 @@ class _Run:
         self.step_scale, self.is_growing = 1.0, True
         self.polished: Outcome | None = None
         self.polishes, self.rounds_to_polish = 0, 0
-        if saved := checkpoint.load():
-            state, arrays = saved
-            monitor.iterations = state["iterations"]  # the bound is proved afresh, never trusted
-            model.restore(arrays)
+        self.gave_way = False
+        self.rival: Outcome | None = None  # the splitting's, whose point may only lack a bound
 
-    def solve(self) -> Outcome:
+    def solve(self, prospect: Prospect | None) -> Outcome:
+        """Run to the end, or until the splitting's `prospect` is better; then `gave_way` is set."""
         monitor, best_objective = self.monitor, np.inf
         while True:
             audit, spectrum = self._certify()
@@ -88,7 +112,9 @@ class _Run:
             monitor.record(gap)
             # At the optimum for this floor, no direction has an eigenvalue above the level.
             overshoot = max(spectrum.values[0] / audit.level - 1, 0.0)
-            tied = self.schedule.is_tied(audit, overshoot)
+            # A start that fits exactly leaves no residual by which to judge its tie-break.
+            is_untried = audit.is_slack and not self.schedule.gaps
+            tied = not is_untried and self.schedule.is_tied(audit, overshoot)
             if gap <= monitor.tol and tied:
                 break
             if (found := self._polish(audit)) and found.gap <= monitor.tol:
@@ -99,6 +125,12 @@ class _Run:
                 monitor.record(least_gap)
                 break
             if monitor.limit() or self.schedule.has_stalled(audit, overshoot, least_gap):
+                self.gave_way = bool(prospect and prospect.is_open and not monitor.limit())
+                break
+            if self.rival and relative_gap(self.rival.objective, self.bound) <= monitor.tol:
+                break
+            if prospect and self._gives_way(prospect, audit, spectrum):
+                self.gave_way = True
                 break
             self._advance(audit, spectrum, overshoot, gap)
 
@@ -110,14 +142,23 @@ class _Run:
             self.model.restore(best_state)
         return Outcome(*self.model.solution(), self.bound)
 
+    def _is_short(self, audit: Audit, spectrum: Spectrum) -> bool:
+        """If even the last eigenvalue found is well above the level, the rank is far too low."""
+        return self.model.rank >= 2 * FIRST_RANK and spectrum.values[-1] > 1.5 * audit.level
+
+    def _gives_way(self, prospect: Prospect, audit: Audit, spectrum: Spectrum) -> bool:
+        rank = self.model.rank * (4 if self._is_short(audit, spectrum) else 1)
+        return prospect.beats_descent(
+            rank, audit.is_slack, self.schedule.is_slow, self.monitor.passes
+        )
+
     def _advance(self, audit: Audit, spectrum: Spectrum, overshoot: float, gap: float) -> None:
         """Set up the next problem, and descend on it."""
         allowance = self.monitor.tol * gap_scale(audit.objective)
         progress = self.schedule.plan(audit, overshoot, allowance, gap > self.monitor.tol)
         self.model.adapt(progress)
 
-        # If even the last eigenvalue found is well above the level, the rank is far too low.
-        is_short = self.model.rank >= 2 * FIRST_RANK and spectrum.values[-1] > 1.5 * audit.level
+        is_short = self._is_short(audit, spectrum)
         limit = max(self.model.rank + 2, (4 if is_short else 2) * self.model.rank)
         if audit.is_slack and self.schedule.idle_rounds < 2:
             limit = min(limit, self.ample_rank)
@@ -158,15 +199,7 @@ class _Run:
     def _certify(self) -> tuple[Audit, Spectrum]:
         """Audit the point. On large problems the exact eigenvalue waits until it would count."""
         audit, monitor = self.model.audit(self.cushion), self.monitor
-        # Reweighting costs a dozen spectra, but puts a cushion only where it is needed.
-        joint = self.model if isinstance(self.model, Joint) and self.schedule.is_slow else None
-        if joint and min(joint.program.data.shape) > _REWEIGHTED_SIDE:
-            joint = None
-        self.cushion = (
-            (_CUSHION_SHARE / 5 if joint else _CUSHION_SHARE)
-            * monitor.tol
-            * gap_scale(audit.objective)
-        )
+        self.cushion = _CUSHION_SHARE * monitor.tol * gap_scale(audit.objective)
         monitor.passes += 1
         may_leap = self.model.rank >= 2 * FIRST_RANK and self.is_growing
         count = (4 if may_leap else 2) * self.model.rank + 2
@@ -180,9 +213,6 @@ class _Run:
             slack = min(room / (2 * audit.norm_support), 1e-2)
             spectrum = top_spectrum(audit.operator, spectrum.vectors, count, slack)
         self.bound = max(self.bound, audit.bound(spectrum.ceiling))
-        is_open = relative_gap(audit.objective, self.bound) > monitor.tol
-        if joint and is_open and audit.bound(audit.level) > self.bound:
-            self.bound = max(self.bound, audit.bound(joint.reweighted_ceiling(spectrum)))
         return audit, spectrum
 
     def _grow(self, audit: Audit, spectrum: Spectrum, overshoot: float, limit: int) -> bool:

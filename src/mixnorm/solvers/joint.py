@@ -19,8 +19,7 @@ from mixnorm.solvers.factorisation import FIRST_RANK, Audit, Progress
 from mixnorm.solvers.misfit import misfit_for
 from mixnorm.solvers.program import Program
 from mixnorm.solvers.reals import inner
-from mixnorm.solvers.reweighting import reweighted_ceiling
-from mixnorm.solvers.spectrum import Residual, Spectrum, top_spectrum
+from mixnorm.solvers.spectrum import Residual, top_spectrum
 
 _FIRST_FLOOR = 2e-2
 
@@ -210,11 +209,6 @@ class Joint:
         self.misfit.adapt(compliance, self.firmness)
         if self.penalty is not None:
             self.penalty.adapt(compliance, progress)
-
-    def reweighted_ceiling(self, spectrum: Spectrum) -> float:
-        """For the last audit; see `reweighting`."""
-        weights = np.ravel(self.left.weight), np.ravel(self.right.weight)
-        return reweighted_ceiling(self.weighted, weights, spectrum)
 
     def successor(self, audit: Audit, progress: Progress) -> Self:
         return self

@@ -1,6 +1,6 @@
 """The constrained least-squares program, and its change to units in which ||y|| = 1."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -46,6 +46,11 @@ class Outcome:
     def gap(self) -> float:
         return relative_gap(self.objective, self.lower_bound)
 
+    def or_better(self, other: "Outcome") -> "Outcome":
+        """The better point with the better bound."""
+        bound = max(self.lower_bound, other.lower_bound)
+        return replace(other if other.objective < self.objective else self, lower_bound=bound)
+
 
 @dataclass(frozen=True, eq=False)
 class Program:
@@ -71,6 +76,11 @@ class Program:
 
     def residual(self, left: Array, right: Array) -> Array:
         return self.data.values - self.data.forward_factors(left, right)
+
+
+def ample_rank(program: Program, count: int) -> int:
+    """With three unknowns to each of `count` measurements, more gain the tie-break about 0.1%."""
+    return max(32, 3 * count // sum(program.data.shape))
 
 
 class Units:

@@ -1,0 +1,87 @@
+"""The certificate of a splitting's point, and the directions in which its rank should grow."""
+
+from typing import Any
+
+import numpy as np
+
+from mixnorm.core.arrays import Array, row_norms, squared_moduli, squared_norm
+from mixnorm.solvers.certificate import lower_bound
+from mixnorm.solvers.high_rank.splitting import Splitting
+from mixnorm.solvers.reals import inner
+from mixnorm.solvers.spectrum import Residual, top_spectrum
+
+_DEAD = 1e-4  # a column of V this far below the strongest is dropped
+_FEW = 0.25  # of all cells
+_SEED, _LARGEST_SEED = (
+    3,
+    0.3,
+)  # a seed's singular value: over what its excess calls for; in thresholds
+_NEW = 0.5  # a direction is new if this much of it lies outside the span of V
+
+
+def dear_cells(splitting: Splitting) -> Array | None:
+    """The cells of M^T whose row and column both press on their bounds, if entries and few."""
+    left, right = (side.multipliers > 2 * splitting.floor for side in splitting.sides)
+    if not splitting.program.data.entrywise or left.mean() * right.mean() > _FEW:
+        return None
+    return np.broadcast_to(np.outer(right, left), splitting.point.shape)
+
+
+class Audit:
+    def __init__(
+        self, splitting: Splitting, cushion: float, count: int, dear: Array | None = None
+    ) -> None:
+        """`cushion` is the gap spent on raising the weights; `count` eigenvectors are found.
+
+        At the optimum G - H vanishes outside the `dear` cells. What is left there is noise, which
+        would spoil the eigenvalue long after the rest has settled, so it is taken out of z.
+        """
+        self.splitting, program = splitting, splitting.program
+        data: Any = program.data
+        radius, (left, right) = program.radius, splitting.sides
+        residual, net = splitting.data_step.residual(), splitting.net_pull
+        if dear is not None:
+            places = data.cols, data.rows
+            repeats = data.adjoint(np.ones(data.count)).toarray().T[places]
+            residual, net = residual - (net * ~dear)[places] / repeats, net * dear
+        pulled = data.adjoint(residual)
+        pulled = (pulled.toarray() if data.entrywise else pulled).T
+        alignment, energy = inner(residual, data.values), squared_norm(residual)
+        if program.alpha is not None:
+            alignment -= program.alpha * program.norm.companion_dual((pulled - net).T)
+            pulled = net
+        weights = []
+        for side, pull in (left, pulled.T @ right.rows.conj()), (right, pulled @ left.rows.conj()):
+            if side.by_rows:
+                weight = np.maximum(row_norms(pull) / np.sqrt(radius), splitting.floor)
+                weights.append(weight + cushion / (2 * radius * len(weight)))
+            else:
+                weights.append(np.array([np.linalg.norm(pull) / np.sqrt(radius) + 1e-300]))
+        support = radius * np.sqrt(weights[0].sum()) * np.sqrt(weights[1].sum())
+        self.roots = np.sqrt(weights[1])[:, None]
+        weighted = Residual.of(pulled).scaled(weights[1] ** -0.5, weights[0] ** -0.5)
+        self.spectrum = top_spectrum(weighted, right.rows * self.roots, count, 0.0)
+        offset, inflated = splitting.data_step.offset, support * np.sqrt(self.spectrum.ceiling)
+        self.bound = offset + lower_bound(alignment, energy, inflated)
+        # The dual's value if its top eigenvalue were 1, and what the excess over 1 costs.
+        self.estimate = offset + 2 * (alignment - support) - energy
+        self.excess = 2 * max(inflated - support, 0.0)
+
+    def regrow(self, most: int) -> None:
+        """Strengthen V along the eigenvectors above 1, with at most so many new columns.
+
+        Anderson mixing cannot tell a saddle from a minimum: it would hold a weak column at zero.
+        """
+        right, spectrum = self.splitting.right, self.spectrum
+        span, sizes, _ = np.linalg.svd(right.rows * self.roots, full_matrices=False)
+        span, above = span[:, sizes >= _DEAD * sizes[0]], spectrum.values > 1
+        rising, strengths = spectrum.vectors[:, above], np.sqrt(spectrum.values[above]) - 1
+        shares = np.linalg.svd(rising - span @ (span.conj().T @ rising), compute_uv=False)
+        rank = span.shape[1] + min(np.count_nonzero(shares > _NEW), most)
+        seeds = rising / self.roots
+        seeds /= np.linalg.norm(seeds, axis=0)
+        # Slack rows weigh far less in the certificate than in rho, and so call for less.
+        strengths *= np.minimum(self.roots.ravel() ** 2 / right.scales, 1) @ squared_moduli(seeds)
+        seeds *= np.sqrt(np.minimum(_SEED * strengths, _LARGEST_SEED))
+        rows = np.hstack([right.rows, self.splitting.seed_size * seeds])
+        right.rows = rows @ np.linalg.svd(rows * self.roots, full_matrices=False)[2][:rank].conj().T
