@@ -1,6 +1,6 @@
 """The factor model as a contender: searched for from a few starts, refitted and judged."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,22 +13,21 @@ from mixnorm.bayes.grower import CHANCE, Grower
 from mixnorm.bayes.growth import FEWEST_COLUMNS, with_outliers
 from mixnorm.bayes.inference import Holdout
 from mixnorm.bayes.model import FactorModel
-from mixnorm.bayes.readout import Readout, column_means
+from mixnorm.bayes.readout import Readout, coefficients
 from mixnorm.bayes.review import Review
 from mixnorm.bayes.stationary import Stationary
-from mixnorm.bayes.verdict import Judge, Verdict
+from mixnorm.bayes.verdict import WEAK, Judge, Verdict
 from mixnorm.core.arrays import squared_moduli, squared_norm
 from mixnorm.measurements import ColumnSketch
 from mixnorm.posteriors.outcome import Outcome
 from mixnorm.selection.search import Search
-from mixnorm.selection.trial import Trial
+from mixnorm.selection.trial import Calibration, Trial
 
 UNEVEN = 0.1  # a variance of the columns' log energies
 ABSORBED = (
     "The hold-out cannot tell noise from signal here. The estimate is the least-squares solution, "
     "and its standard errors miss any noise that it has absorbed."
 )
-WEAK = 1 / 3  # a share of ||y||^2 that the fit cannot predict
 
 
 @dataclass(eq=False)
@@ -53,12 +52,13 @@ class Factors:
         # A grid's prior nearly always wins, so for comparison a pilot's model is enough.
         search = self.grower.tried if self.column_grid and start.rank else self.grower.grow
         self.trial: Trial[Review] = search(start, fold)
-        for grower, start, margin in self._other_starts():
-            if self.search.out_of_time():
+        self.plain, starts = self.grower, [self._smooth, self._robust, self._even]
+        while not self.search.out_of_time():
+            # Each start is taken once, but what one finds may call for another that was passed.
+            taken = next((each for each in starts if each()), None)
+            if taken is None:
                 break
-            other = grower.grow(start, fold)
-            if other.model.model.rank and other.improves(self.trial, margin):
-                self.grower, self.trial = grower, other
+            starts.remove(taken)
 
     def finish(self) -> Outcome:
         grower, fitted = self.grower, self.trial
@@ -71,7 +71,7 @@ class Factors:
             final = grower.settle(replace(final, **own), None)
         if grower.geometry.coordinatewise and self._strays(final, fitted):
             final = fitted.model.model
-        judge = Judge(grower, self.folds, self.empty, self._uneven)
+        judge = Judge(grower, self.folds, self.empty)
         verdict = judge.verdict(fitted, final)
         remainder = verdict.remainder
         if len(verdict.model.offset):  # the mean column has an error of its own
@@ -81,7 +81,9 @@ class Factors:
         if self.noisy_cells:
             remainder = remainder._replace(shares=np.ones(2))
         # Gross errors among the held-out measurements say nothing of the estimate's.
-        calibration = verdict.calibration if self.noisy_cells or not final.outliers else 1.0
+        calibration = (
+            verdict.calibration if self.noisy_cells or not final.outliers else Calibration()
+        )
         readout = Readout.of(verdict.model, grower.geometry, remainder, calibration)
         estimate = readout.estimate(self.data)
         notes = (
@@ -99,39 +101,61 @@ class Factors:
             found_structure=verdict.structured,
         )
 
-    def _other_starts(self) -> Iterator[tuple[Grower, FactorModel, float]]:
-        """Each with the advantage that its search needs over the best so far."""
-        held, model = self.trial.model.held, self.trial.model.model
-        weak = squared_norm(held.error) > WEAK * squared_norm(held.y)
-        if weak or (model.outliers and model.crowding > 0.1 and self.grower.cheap):
-            # Gross errors may have hidden the signal, or been fitted until they did not stand out.
-            robust = replace(self.grower, label="shrinkage, heavy tails")
-            start = with_outliers(replace(robust, label="").tried(self.empty, self.folds[0]).model)
-            if start or model.outliers:
-                yield robust, start or replace(self.empty, outliers=model.outliers), CHANCE
-        if weak and not self.trial.model.model.outliers and self._uneven():
-            # A weak signal in uneven columns passes for uneven noise.
-            even = replace(self.grower, label="shrinkage, common noise", own_noise=False)
-            yield even, even.piloted(self.empty, self.folds[0]), -CHANCE
+    @property
+    def _weak(self) -> bool:
+        held = self.trial.model.held
+        return squared_norm(held.error) > WEAK * squared_norm(held.y)
+
+    def _contest(self, grower: Grower, start: FactorModel, margin: float) -> bool:
+        other = grower.grow(start, self.folds[0], self.trial if grower.prior else None)
+        if other.model.model.rank and other.improves(self.trial, margin):
+            self.grower, self.trial = grower, other
+        return True
+
+    def _smooth(self) -> bool:
+        """Neighbours may be alike. With no factors yet, nothing could have shown that."""
         found = self.trial.model
         related = self.column_grid or found.ordered or not found.model.rank
-        if related and min(self.data.shape[1], len(found.sample.noise)) > FEWEST_COLUMNS:
-            prior = Stationary(self.column_grid or self.data.shape[1:])
-            smooth = replace(self.grower, label=f"shrinkage, {prior.description}", prior=prior)
-            start = found.model.with_field(found.sample.right, self.data.shape[1])
-            # With as many factors as measurements the noise may have vanished, never to return.
-            noise = np.median(found.held.variance) if len(found.held.y) else start.usual_noise
-            yield smooth, replace(start, noise=noise, centres=np.zeros(2)), CHANCE
+        if not related or min(self.data.shape[1], len(found.sample.noise)) <= FEWEST_COLUMNS:
+            return False
+        prior = Stationary(self.column_grid or self.data.shape[1:])
+        # With a noise of its own, a column at a sharp event would take it for noise, and keep it.
+        label = f"shrinkage, {prior.description}"
+        smooth = replace(self.plain, label=label, prior=prior, own_noise=False)
+        start = found.model.with_field(found.sample.right, self.data.shape[1])
+        # With as many factors as measurements the noise may have vanished, never to return.
+        noise = np.median(found.held.variance) if len(found.held.y) else start.usual_noise
+        return self._contest(smooth, replace(start, noise=noise, centres=np.zeros(2)), CHANCE)
+
+    def _robust(self) -> bool:
+        """Gross errors may have hidden the signal, or been fitted until they did not stand out."""
+        if not self._weak:
+            return False
+        start = with_outliers(replace(self.plain, label="").tried(self.empty, self.folds[0]).model)
+        if not start and (outliers := self.trial.model.model.outliers):
+            start = replace(self.empty, outliers=outliers)
+        robust = replace(self.plain, label="shrinkage, heavy tails")
+        return start is not None and self._contest(robust, start, CHANCE)
+
+    def _even(self) -> bool:
+        """A weak signal in uneven columns passes for uneven noise."""
+        if not (self._weak and self._uneven()) or self.trial.model.model.outliers:
+            return False
+        even = replace(self.plain, label="shrinkage, common noise", own_noise=False)
+        return self._contest(even, even.piloted(self.empty, self.folds[0]), -CHANCE)
 
     def _strays(self, final: FactorModel, fitted: Trial[Review]) -> bool:
-        """Whether the refit has moved so far that it must be further from the truth.
+        """Whether the refit has moved further than an independent error of equal size would.
 
         A factor that lives on a few rows can drift in the columns that have no entry there.
         """
         some, geometry = self.data.columns(0, 1000), self.grower.geometry
-        new, old = (some.stack_blocks(column_means, model) for model in (final, fitted.model.model))
+        new, old = (
+            some.stack_blocks(coefficients, model) @ model.left.T
+            for model in (final, fitted.model.model)
+        )
         moved = np.mean(squared_moduli(new - old) @ geometry.shares) * geometry.row_energy
-        return bool(final.unit * np.sqrt(moved) > 2 * fitted.error)
+        return bool(final.unit * np.sqrt(moved / 2) > fitted.error)
 
     def _uneven(self) -> bool:
         """Whether the columns' energies vary by more than chance would make them."""

@@ -10,13 +10,12 @@ from mixnorm.bayes import growth
 from mixnorm.bayes.geometry import Geometry
 from mixnorm.bayes.inference import Holdout
 from mixnorm.bayes.model import FactorModel
-from mixnorm.bayes.remainder import remainder_shares
 from mixnorm.bayes.review import Review, review
 from mixnorm.bayes.training import FieldPrior, train
 from mixnorm.measurements import ColumnSketch
 from mixnorm.selection.folds import Fold
 from mixnorm.selection.search import Search
-from mixnorm.selection.trial import Trial
+from mixnorm.selection.trial import SIGNIFICANT, Trial
 
 MAX_STEPS, FIELD_STEPS = 200, 6
 COLUMN_COST = 1000  # numbers that could be touched in the time of a column's regression
@@ -24,8 +23,12 @@ CHEAP = 2.5e6  # numbers touched in a pass, so few that hundreds of passes go un
 PILOT_COST = 1 << 25
 PILOT_RUNS = 100  # of neighbouring columns, spread evenly over the sketch
 SPARE_FACTORS = 3
-SMALL_GAIN = 0.03
+SMALL_GAIN, COSTLY_GAIN = 0.01, 0.04  # shares of the squared error that cheap and other passes earn
+HASTE = 5  # so much rougher than the final one may a model of the search be
 CHANCE = 2.0  # standard errors by which a hold-out may flatter or wrong a model
+# A factor has stood out from noise in training, and one that did so by chance would predict worse
+# than none. So one standard error confirms it.
+CONFIRMED = 1.0
 
 
 @dataclass(eq=False)
@@ -37,8 +40,7 @@ class Grower:
     search: Search
     label: str = "shrinkage"
     prior: FieldPrior | None = None
-    own_noise: bool = True  # whether the columns' noise may differ, once there are factors
-    overfitted: bool = False  # the hold-out has rejected a model that training supported
+    own_noise: bool = True  # whether the columns' noise may differ under the first factors
     generations: Iterator[int] = field(default_factory=lambda: count(1))
 
     @property
@@ -48,36 +50,30 @@ class Grower:
     def worthwhile(self, model: FactorModel) -> float:
         """The share of the squared error that is worth further passes, which grow with size."""
         size = max(1.0, model.rank * model.classes / growth.FIRST_FACTORS)
-        return SMALL_GAIN / 3 if self.cheap else SMALL_GAIN * size / (4 if self.prior else 1)
+        return size * (SMALL_GAIN if self.cheap or self.prior else COSTLY_GAIN)
 
-    def grow(self, start: FactorModel, holdout: Holdout | None) -> Trial[Review]:
-        needed: dict[int, float] = {}
-        paid = True  # the last factors gained enough to try for more
+    def grow(
+        self, start: FactorModel, holdout: Holdout | None, rival: Trial[Review] | None = None
+    ) -> Trial[Review]:
+        """It gives up at once if the start predicts worse than `rival`."""
+        needed = 0.0
 
         def moves(best: Trial[Review]) -> Iterator[Trial[Review]]:
+            nonlocal needed
             self._keep(self.label, best.model.model)
-            for model, margin in self._proposals(best.model, holdout, paid):
-                trial = self.tried(replace(model, own_noise=self.own_noise), holdout)
-                needed[id(trial)] = margin
-                yield trial
+            for model, needed in self._proposals(best.model, holdout):
+                own = model.own_noise if best.model.model.rank else self.own_noise
+                yield self.tried(replace(model, own_noise=own), holdout)
 
         def accepts(trial: Trial[Review], best: Trial[Review]) -> bool:
-            nonlocal paid
             new, old = trial.model.model, best.model.model
-            margin, pays = needed[id(trial)], trial.gain(best) > self.worthwhile(new)
-            accepted = trial.improves(best, margin)
-            if new.outliers > 0 == old.outliers:
-                # Real gross errors are missed either way. Large but predictable values are not.
-                return accepted and not trial.error > 1.05 * best.error
-            if holdout is None and new.crowding > 0.9:
-                return False  # it could fit anything, and nothing is left to check it
-            if new.rank <= old.rank:
-                return trial.improves(best, CHANCE) and pays
-            self.overfitted |= margin < 0 and not accepted
-            paid = pays or self.cheap or not old.rank or not accepted
-            return accepted
+            if new.rank > old.rank or new.outliers > 0 == old.outliers:
+                return trial.improves(best, needed)
+            return trial.improves(best, CHANCE) and trial.gain(best) > self.worthwhile(new)
 
         first = self.tried(self._kept(self.label) or start, holdout)
+        if rival and first.advantage(rival) < -CHANCE:
+            return first
         return self.search.climb(first, moves, accepts)
 
     def tried(self, model: FactorModel, holdout: Holdout | None) -> Trial[Review]:
@@ -103,7 +99,7 @@ class Grower:
 
     def refit(self, model: FactorModel) -> FactorModel:
         """Train on everything. Near the fewest measurements that suffice, that may add factors."""
-        if self.cheap and not self.overfitted and (model.crowding > 0.3 or not model.rank):
+        if self.cheap and (model.crowded or not model.rank):
             model = replace(self, label="").grow(model, None).model.model
         return self.settle(self._kept(f"refit of {self.label}") or model, None, final=True)
 
@@ -111,7 +107,7 @@ class Grower:
         self, model: FactorModel, holdout: Holdout | None, final: bool = False
     ) -> FactorModel:
         """Train until the steps are small beside the error."""
-        tolerance = 0.2 / (5 if final else 1) / (20 if self.cheap else 1)
+        tolerance = (SMALL_GAIN / HASTE if self.cheap else COSTLY_GAIN) * (1 if final else HASTE)
         if self.search.out_of_time():
             return model
         steps = train(self.data, self.geometry, model, holdout, self.prior)
@@ -126,38 +122,28 @@ class Grower:
         return model
 
     def _proposals(
-        self, found: Review, holdout: Holdout | None, widen: bool
+        self, found: Review, holdout: Holdout | None
     ) -> Iterator[tuple[FactorModel, float]]:
         """Each with the advantage that it needs: none, if the residuals call for it."""
-        called_for = -CHANCE if found.model.rank else -np.inf
+        model = found.model
+        called_for = -CHANCE if model.rank else -np.inf
         if self.cheap and (even := growth.with_even_noise(found)):
             # What training has yet to fit can pass for gross errors, and is then never fitted.
-            yield self.settle(replace(even, generation=next(self.generations)), holdout), CHANCE
-        if widen:
-            yield from self._wider(found, called_for)
-        # Last, since what further factors would explain can look like gross errors too.
-        if robust := growth.with_outliers(found):
-            yield robust, called_for
-
-    def _wider(self, found: Review, called_for: float) -> Iterator[tuple[FactorModel, float]]:
-        model, enough = found.model, self.worthwhile(found.model)
-        room = 4 * self.data.y.shape[1] + growth.FIRST_FACTORS - model.rank  # then cost, no gain
-        wanted = min(max(growth.FIRST_FACTORS, model.rank), room)
-        groups = growth.find_spikes(found, self.geometry, wanted)
-        if not (spikes := max(groups, key=lambda each: each.scores[0], default=None)):
-            return
-        if (clear := spikes.significant) and spikes.gains[:clear].sum() >= enough:
+            yield even, CHANCE
+        spikes = growth.strongest_spikes(found, self.geometry, self.data.y.shape[1])
+        clear = spikes.significant if spikes else 0
+        if spikes and spikes.gains[:clear].sum() >= self.worthwhile(model):
             yield growth.with_factors(found, spikes, clear), called_for
-        if not (self.cheap or (spikes.scores[0] > 0 and spikes.gains[0] > 3 * enough)):
-            return
-        # Training can find factors that the residuals' spectrum hides, or that make up a tail.
-        rest = remainder_shares(found.held)
-        tail = spikes.scores[0] > -3 and rest.mean[0] > 1 / 3 and rest.score > 0
-        likely = tail or not (model.rank and self.own_noise)
-        if likely or spikes.scores[0] > -1 or model.crowding > 0.2:
-            spare = min(clear + SPARE_FACTORS, len(spikes.shares))
-            needed = called_for if likely else CHANCE - max(spikes.scores[0], 0.0)
-            yield growth.with_factors(found, spikes, spare), needed
+        if model.rank and not model.own_noise:
+            yield replace(model, own_noise=True), CHANCE
+        # Only now, since what those would explain can look like gross errors too.
+        if robust := growth.with_outliers(found):
+            # Columns with gross errors have wide bars, so their gain hardly counts in the test.
+            yield robust, min(called_for, -SIGNIFICANT)
+        if spikes and self.cheap and (holdout or not model.rank):
+            # Training can find factors that the residuals' spectrum hides, or that make up a tail.
+            spare = growth.with_factors(found, spikes, clear + SPARE_FACTORS)
+            yield spare, CONFIRMED if model.rank else called_for
 
     def _keep(self, name: str, model: FactorModel) -> None:
         if name:

@@ -16,7 +16,7 @@ from mixnorm.selection.trial import SIGNIFICANT
 FIRST_FACTORS = 8
 TRACY_WIDOM = 2.0  # noise alone passes this once in a hundred tries
 FEWEST_COLUMNS = 8  # in a group that is examined by itself
-ALIKE = 0.5  # a range of the columns' log noises within which none fits worse than another
+NARROWING = 4  # from one such group to the next
 
 
 class Spikes(NamedTuple):
@@ -33,8 +33,14 @@ class Spikes(NamedTuple):
         return int(np.sum(self.scores > TRACY_WIDOM))
 
 
-def find_spikes(found: Review, geometry: Geometry, wanted: int) -> Iterator[Spikes]:
-    """In all columns, and in groups of those that fit worst, where a factor of few may hide."""
+def strongest_spikes(found: Review, geometry: Geometry, per_column: int) -> Spikes | None:
+    """Of all columns, or of a group of those that fit worst, where a factor of few may hide."""
+    room = 4 * per_column + FIRST_FACTORS - found.model.rank  # then cost, no gain
+    groups = _spikes(found, geometry, min(max(FIRST_FACTORS, found.model.rank), room))
+    return max(groups, key=lambda each: max(each.scores[0], TRACY_WIDOM), default=None)
+
+
+def _spikes(found: Review, geometry: Geometry, wanted: int) -> Iterator[Spikes]:
     model, sample = found.model, found.sample
     roots = np.sqrt(geometry.shares)
     whiten = np.divide(1, roots, out=np.zeros_like(roots), where=roots > 0)
@@ -64,15 +70,12 @@ def find_spikes(found: Review, geometry: Geometry, wanted: int) -> Iterator[Spik
 
 
 def _groups(sample: Sample) -> Iterator[Array]:
-    """All columns, then ever fewer of those that fit worst, for their size and absolutely."""
-    live, logs = np.flatnonzero(row_norms(sample.pulled)), np.log(sample.noise)
-    yield live
-    for misfit in (sample.surprise, logs) if len(live) else ():
-        group = live[np.argsort(-misfit[live], kind="stable")]
-        while len(group := group[: len(group) // 4]) >= FEWEST_COLUMNS and np.ptp(misfit) > ALIKE:
-            yield group
-        if np.ptp(misfit - logs) < ALIKE:
-            return
+    """All columns, then ever fewer of those that fit worst."""
+    group = np.flatnonzero(row_norms(sample.pulled))
+    yield group
+    group = group[np.argsort(-sample.misfit[group], kind="stable")]
+    while len(group := group[: len(group) // NARROWING]) >= FEWEST_COLUMNS:
+        yield group
 
 
 def with_factors(found: Review, spikes: Spikes, count: int) -> FactorModel:
@@ -88,7 +91,7 @@ def with_factors(found: Review, spikes: Spikes, count: int) -> FactorModel:
         model = replace(quieter, centres=centres, spreads=spreads)
         return model.widened(left, np.sqrt(shares[None]) * np.exp(size))
     sizes = np.log(sample.deviation / np.sqrt(sample.scale))
-    if part > 1 / 2 or shares.sum() < 1 / 4 or len(model.field):
+    if part > 1 / 2 or len(model.field):
         sizes = sample.membership.T @ sizes / np.maximum(sample.membership.sum(axis=0), 1e-300)
         return quieter.widened(left, np.sqrt(shares) * np.exp(sizes)[:, None])
     parent = int(sample.membership[group].sum(axis=0).argmax())
@@ -99,18 +102,11 @@ def with_factors(found: Review, spikes: Spikes, count: int) -> FactorModel:
 
 
 def with_outliers(found: Review) -> FactorModel | None:
-    """With heavy-tailed noise, if normal noise leaves too many residuals far out."""
-    model, sample = found.model, found.sample
-    far, count = sample.far.sum(), sample.freedom.sum()
-    expected = 1e-3 * count
-    # Where U takes most of the freedom, a residual says little of its measurement.
-    if (
-        model.outliers
-        or model.crowding > 1 / 2
-        or far <= expected + SIGNIFICANT * np.sqrt(expected)
-    ):
+    """With heavy-tailed noise, if that makes the residuals significantly more likely."""
+    evidence, outlying = found.sample.tails.sum(axis=0)
+    if found.model.outliers or found.model.crowded or 2 * evidence <= SIGNIFICANT**2:
         return None
-    return replace(model, outliers=min(np.minimum(sample.far, 2.0).sum() / count, 0.1))
+    return replace(found.model, outliers=outlying / (found.sample.freedom.sum() + outlying))
 
 
 def with_even_noise(found: Review) -> FactorModel | None:

@@ -128,9 +128,7 @@ def infer(
     field = model.field[block.start : block.stop] if len(model.field) else 0.0
     means = model.means[:, None] + field
     regressions: list[Regression] = []
-    # Finding gross errors takes longer, so what is known of them is kept.
-    sweeps = COLD_SWEEPS * (3 if model.outliers and np.isscalar(reliability) else 1)
-    for _ in range(1 if warm else sweeps):
+    for _ in range(1 if warm else COLD_SWEEPS):
         weights = measured.used * reliability
         if model.outliers or not regressions:
             regressions = [
@@ -162,7 +160,8 @@ def infer(
 
 def lifted(matrix: Array, members: int) -> Array:
     """The matrix that acts on each member's coefficients as `matrix` does."""
-    return matrix if members == 1 else np.kron(np.eye(members), matrix)
+    blocks = np.eye(members)[:, None, :, None] * matrix[:, None]
+    return blocks.reshape(members * len(matrix), members * len(matrix))
 
 
 def _regression(

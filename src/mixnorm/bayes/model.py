@@ -101,6 +101,11 @@ class FactorModel:
         """U's degrees of freedom, as a share of the measurements that V leaves."""
         return float(self.spent[1] / max(1 - self.spent[0], 1e-300))
 
+    @property
+    def crowded(self) -> bool:
+        """U takes most of the freedom, so a residual says little of its own measurement."""
+        return self.crowding > 1 / 2
+
     def widened(self, left: Array, deviations: Array) -> Self:
         """With further factors, taken as certain at first; `deviations` is (classes, m)."""
         extra = (0, left.shape[1])
@@ -142,9 +147,13 @@ class FactorModel:
         """Pooled over these v_j, with a field that so far expects the same of every column."""
         pooled = self.pooled(points)
         field = pooled.means.repeat(columns, axis=0)
-        # With a noise of its own, a column at a sharp event would take it for noise, and keep it.
         return replace(
-            pooled, field=field, means=0 * pooled.means, own_signal=False, own_noise=False
+            pooled,
+            field=field,
+            means=0 * pooled.means,
+            own_signal=False,
+            own_noise=False,
+            outliers=0.0,
         )
 
     def arrays(self) -> dict[str, Array]:

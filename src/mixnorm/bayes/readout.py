@@ -8,7 +8,7 @@ import numpy as np
 
 from mixnorm.bayes.column import times
 from mixnorm.bayes.geometry import Geometry, RowCovariance
-from mixnorm.bayes.inference import Columns, Holdout, infer
+from mixnorm.bayes.inference import Holdout, infer
 from mixnorm.bayes.model import NOISE, FactorModel
 from mixnorm.bayes.remainder import Remainder, column_shares, solve_remainder
 from mixnorm.core.arrays import Array, squared_moduli
@@ -18,9 +18,10 @@ from mixnorm.posteriors.cellwise import Cellwise
 from mixnorm.posteriors.factored import Factored
 from mixnorm.posteriors.outcome import Estimate, Unobserved
 from mixnorm.selection.search import section
+from mixnorm.selection.trial import Calibration
 
 _GROSS = 0.1  # a weight below which a measurement counts as set aside
-_OWN = "row_variances", "row_axes", "row_energy", "calibration", "unmeasured"
+_OWN = "row_variances", "row_axes", "row_energy", "unmeasured"
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,12 +33,12 @@ class Readout:
     row_variances: Array  # (d1, k), of each row of U along `row_axes`
     row_axes: Array  # (k, k)
     row_energy: float  # a typical ||a||^2, for columns that have no measurement
-    calibration: float
+    calibration: Calibration
     unmeasured: Array  # rows that no measurement touched
 
     @classmethod
     def of(
-        cls, model: FactorModel, geometry: Geometry, remainder: Remainder, calibration: float
+        cls, model: FactorModel, geometry: Geometry, remainder: Remainder, calibration: Calibration
     ) -> Self:
         rows = RowCovariance.of(geometry, model.precision)
         unmeasured = np.flatnonzero(geometry.by_row(geometry.shares) < 1e-20)
@@ -69,16 +70,15 @@ class Readout:
         loads = squared_moduli(model.left).sum(axis=1) + self.row_variances.sum(axis=1)
         profile = (1 + loads / loads.mean()) / 2 if model.rank else np.ones(len(left))
         variance_left = np.c_[squared_moduli(model.left), self.row_variances, profile]
-        variance_right = self.calibration * read.variance
         posterior: Posterior = Factored(
             left=left * model.unit,
             right=right,
             variance_left=variance_left,
-            variance_right=variance_right,
+            variance_right=read.variance,
             error_unit=np.array(model.unit),
         )
         if self.remainder.taken.any():
-            errors = np.sqrt(variance_left @ variance_right.T)
+            errors = np.sqrt(variance_left @ read.variance.T)
             posterior = Cellwise(model.unit * (left @ right.T + read.rest.T), model.unit * errors)
         empty = np.flatnonzero(~data.mask.any(axis=1).repeat(members))
         unobserved = Unobserved(tuple(self.unmeasured.tolist()), tuple(empty.tolist()))
@@ -92,12 +92,15 @@ class Readout:
 
     def arrays(self) -> dict[str, Array]:
         own = {name: np.asarray(getattr(self, name)) for name in _OWN}
+        own["calibration_levels"], own["calibration"] = self.calibration
         own |= {f"remainder/{name}": np.asarray(a) for name, a in self.remainder._asdict().items()}
         return own | {f"model/{name}": array for name, array in self.model.arrays().items()}
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, Array]) -> Self:
         own: dict[str, Any] = {name: arrays[name][()] for name in _OWN}
+        levels = arrays.get("calibration_levels", np.zeros(1))
+        own["calibration"] = Calibration(levels, arrays["calibration"].reshape(levels.shape))
         remainder: dict[str, Any] = {n: a[()] for n, a in section(arrays, "remainder").items()}
         return cls(FactorModel.from_arrays(section(arrays, "model")), Remainder(**remainder), **own)
 
@@ -110,8 +113,8 @@ class _Read(NamedTuple):
     outliers: Array
 
 
-def column_means(block: SketchBlock, model: FactorModel) -> Array:
-    return infer(block, model, None).mean("right") @ model.left.T
+def coefficients(block: SketchBlock, model: FactorModel) -> Array:
+    return infer(block, model, None).mean("right")
 
 
 def held_out_errors(
@@ -154,21 +157,18 @@ def _read_block(block: SketchBlock, readout: Readout) -> _Read:
         share = np.maximum(share, taken)
         left_over, share = 1 - share * (1 - unseen), share * unseen
 
+    loads = np.tile(squared_moduli(model.left).mean(axis=0), members)
+    factor = readout.calibration.at(columns.predictive_noise + row_energy * (own @ loads))
     right, own = right.reshape(count, -1), own.reshape(count, -1)
     axes = readout.row_axes
     along = squared_moduli(right @ axes.conj()) + own @ squared_moduli(axes)
-    variance = np.hstack([own, along]) * left_over.repeat(members)[:, None]
-    variance = np.column_stack([variance, (share * level).repeat(members)])
+    variance = np.hstack([own, along]) * (factor * left_over).repeat(members)[:, None]
+    variance = np.column_stack([variance, (factor * share * level).repeat(members)])
     blank = blank.repeat(members)
     right[blank], variance[blank] = 0.0, 0.0
     gross = np.sum(columns.weights < _GROSS * columns.measured.used, axis=1)
-    return _Read(right, variance, rest, _misfit(columns), gross)
-
-
-def _misfit(columns: Columns) -> Array:
-    """The root of each column's mean squared residual over what is usual for its size."""
-    squares = columns.mean_of(
+    misfit = columns.mean_of(
         found.squares / (found.usual_noise * np.maximum(found.left_over, 1e-300))
         for found in columns.classes
     )
-    return np.where(columns.measured.counts > 0, np.sqrt(np.abs(squares)), np.nan)
+    return _Read(right, variance, rest, np.where(counts > 0, np.abs(misfit) ** 0.5, np.nan), gross)

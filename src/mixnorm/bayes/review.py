@@ -6,13 +6,13 @@ import numpy as np
 
 from mixnorm.bayes.inference import Columns, Holdout, infer, standard_squares
 from mixnorm.bayes.model import FactorModel
+from mixnorm.bayes.tails import RARE, outlier_probability, tail_evidence
 from mixnorm.core.arrays import Array, row_norms, squared_moduli
 from mixnorm.measurements import ColumnSketch, SketchBlock
-from mixnorm.selection.trial import Trial
+from mixnorm.selection.trial import SIGNIFICANT, Trial
 
 SAMPLED_ENTRIES = 1 << 24  # bounds the sample's memory
 SAMPLED_PER_ROW = 30  # a factor that so many columns cannot show would hardly lower the error
-FAR = 4.0  # a standard score
 ORDERED = 0.2  # a correlation between neighbours that is worth a prior
 
 
@@ -34,13 +34,14 @@ class Sample(NamedTuple):
 
     pulled: Array  # (n, d1), A_j' r_j at length 1, or 0 if the fit is exact
     surprise: Array  # log of the column's noise over what is usual for its size
+    misfit: Array  # its mean squared residual
     deviation: Array  # with which one more factor would explain all its residual
     noise: Array  # n_j
     freedom: Array  # left in its residual
     right: Array  # (n, k), v_j
     scale: Array  # s_j
     membership: Array  # (n, classes)
-    far: Array  # its residuals that are far out for normal noise, each counted by how far
+    tails: Array  # (n, 2), the log evidence for gross errors in it, and their expected number
 
 
 class Review(NamedTuple):
@@ -49,6 +50,10 @@ class Review(NamedTuple):
     sample: Sample
     ordered: bool  # some factor is correlated between neighbours, clearly and enough to matter
 
+    @property
+    def exact(self) -> bool:
+        return not self.sample.pulled.any()
+
 
 def review(data: ColumnSketch, model: FactorModel, holdout: Holdout | None) -> Trial[Review]:
     rows, columns = data.shape
@@ -56,7 +61,9 @@ def review(data: ColumnSketch, model: FactorModel, holdout: Holdout | None) -> T
     serial, *parts = data.stack_blocks(_review_block, model, holdout, -(-columns // wanted))
     held, sample = HeldOut(*parts[: len(HeldOut._fields)]), Sample(*parts[len(HeldOut._fields) :])
     products, squares, energies = serial.sum(axis=0)
-    ordered = np.any(np.abs(products) > np.maximum(ORDERED * energies, FAR * np.sqrt(squares)))
+    ordered = np.any(
+        np.abs(products) > np.maximum(ORDERED * energies, SIGNIFICANT * np.sqrt(squares))
+    )
     found = Review(model, held, sample, bool(ordered))
     return Trial(found, held.error, held.variance, model.unit)
 
@@ -107,18 +114,20 @@ def _sample(block: SketchBlock, columns: Columns, pulled: Array, stride: int) ->
     chosen[np.argsort(-columns.surprise)[: len(chosen) // (4 * stride)]] = True
     chosen = np.flatnonzero(chosen & (counts > 0))
     each, noise = chosen.repeat(members), columns.noise
-    far = np.sum(used * np.floor(np.sqrt(standard_squares(columns)) / FAR), axis=1)
+    squares, order = standard_squares(columns), 1 + np.iscomplexobj(columns.y)
+    tails = [tail_evidence(squares, order), outlier_probability(squares, RARE, order)]
     right = columns.mean("right")
     return Sample(
         _unit_rows(pulled[chosen].reshape(len(each), block.operator.shape[2])),
         columns.surprise[each],
+        (columns.mean("squares") / np.maximum(columns.mean("left_over"), 1.0))[each],
         np.sqrt(noise[each] / (row_energy[each] * members)),
         noise[each],
         columns.mean("left_over")[each] / members,
         right[chosen].reshape(len(each), right.shape[1] // members),
         columns.mean("scale")[each],
         columns.membership.T[each],
-        far[each] / members,
+        np.vecdot(tails, used).T[each] / members,
     )
 
 

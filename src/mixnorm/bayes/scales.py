@@ -6,11 +6,11 @@ import numpy as np
 from scipy.special import wrightomega
 
 from mixnorm.bayes.model import NOISE, SIGNAL, FactorModel
-from mixnorm.bayes.tails import outlier_probability, robust_weights
+from mixnorm.bayes.tails import RARE, outlier_probability, robust_weights
 from mixnorm.core.arrays import Array
 
-UNLIKE = 0.01  # the prior probability that a column's scale lies in the heavy tail
 SPREADS = 1e-3, 100.0  # least and most
+LONGEST_SCORING = 4.0  # the factor by which one step may change a spread
 TINY = 1e-300
 _NODES, _WEIGHTS = (part[:, None] for part in np.polynomial.hermite_e.hermegauss(5))
 
@@ -37,7 +37,7 @@ class Scale(NamedTuple):
     def log_prior(self) -> Array:
         """With the volume of the posterior."""
         exponent = np.log(self.variance / self.spread) - self.surprise**2 / self.spread
-        return exponent / 2 + np.log(UNLIKE) * (1 - self.weight)  # type: ignore[no-any-return]
+        return exponent / 2 + np.log(RARE) * (1 - self.weight)  # type: ignore[no-any-return]
 
 
 def estimate_scales(
@@ -45,7 +45,7 @@ def estimate_scales(
 ) -> tuple[Scale, Scale]:
     """From sums of squares that were found with the signal at the `present` scales."""
     signal_law, noise_law = (
-        (spread, UNLIKE) if own else (SPREADS[0], TINY)
+        (spread, RARE) if own else (SPREADS[0], TINY)
         for spread, own in zip(model.spreads, (model.own_signal, model.own_noise), strict=True)
     )
     first = _at_mode(signal, model.centres[SIGNAL], *signal_law)
@@ -111,9 +111,8 @@ def update_laws(model: FactorModel, sums: Array, count: float) -> tuple[Array, A
     """(centres, spreads, slope) by Fisher scoring, from the `scale_sums` of `count` columns."""
     score, spread_score, information, slope_score, leverage = sums
     drift = model.spreads * score / count
-    # The signal's information is itself uncertain, so it gets half a step.
-    spreads = model.spreads + (spread_score - score**2 / count) / (information * [2, 1] + TINY)
-    spreads = np.clip(spreads, model.spreads / 10, model.spreads * 4)
+    spreads = model.spreads + (spread_score - score**2 / count) / (information + TINY)
+    spreads = np.clip(spreads, model.spreads / LONGEST_SCORING, model.spreads * LONGEST_SCORING)
     # The prior N(0, 1) keeps the slope at rest while the columns are all of one size.
     pull = slope_score[NOISE] - score[NOISE] * drift[SIGNAL] - model.slope
     slope = model.slope + pull / (leverage[NOISE] + 1)

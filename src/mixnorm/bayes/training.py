@@ -99,8 +99,6 @@ def train(
             abs(change) / (unlike + 1),
             abs(model.spreads - before.spreads)[NOISE] / (1 + model.spreads[NOISE]),
         )
-        if prior:
-            settling *= 4  # a message spreads over a few neighbours in a step
         error = max(count - left_over - spent * (1 - model.shares.min()), 1.0)
         distance = max(moved / error, settling**2)
         if len(alive := np.flatnonzero(sums.size > 1)) not in (0, model.classes):
@@ -111,7 +109,7 @@ def train(
         progress = np.array([distance, model.usual_noise, unlike_noise])
         gained = progress < least * [1.0, 0.9, 0.9]
         least, idle = np.where(gained, progress, least), idle + 1
-        if gained[0] or (gained.any() and distance < 100 * least[0]):
+        if gained.any():
             best, idle = model, 0
         # The closer U's parameters come to the measurements left for them, the slower the descent.
         yield best, distance / (1 - np.sqrt(min(model.crowding, 0.8))) ** 2 if not idle else np.inf
@@ -122,11 +120,9 @@ def _with_noise_learnt(
 ) -> FactorModel:
     spent, left_over, count = sums.freedom.sum(axis=0)
     centres, spreads, slope = update_laws(model, sums.scales.sum(axis=0), sums.size.sum() / members)
-    ratio = (sums.misfit.sum() / model.noise + 1e-3) / (left_over + 1e-3)
     return replace(
         model,
-        # V's prior answers to the same misfit, so the noise takes only part of its step.
-        noise=model.noise * ratio ** (1 - spent / (2 * count)),
+        noise=(sums.misfit.sum() + _UNSEEN * model.noise) / (left_over + _UNSEEN),
         centres=centres,
         spreads=spreads,
         slope=slope,
@@ -268,7 +264,9 @@ def _normalised(
     axes = axes @ np.linalg.svd(axes.conj().T @ inverse @ spread, False)[0]
     change, inverse = change @ axes, axes.conj().T @ inverse
 
-    axes, deviations, _ = np.linalg.svd(inverse @ model.roots, False)
+    # A class that was certain of its subspace could no longer turn it.
+    roots = np.dstack([model.roots, np.tile(_UNSEEN * spread, (model.classes, 1, 1))])
+    axes, deviations, _ = np.linalg.svd(inverse @ roots, False)
     least = 1e-8 * np.maximum(deviations[:, :1], np.abs(model.means).max(axis=1, keepdims=True))
     normalised = replace(
         model,

@@ -1,23 +1,21 @@
 """The choice between a baseline, the factors, and the factors with their remainder."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from mixnorm.bayes.grower import CHANCE, Grower
+from mixnorm.bayes.grower import CHANCE, CONFIRMED, Grower
 from mixnorm.bayes.inference import Holdout
 from mixnorm.bayes.model import FactorModel
-from mixnorm.bayes.readout import held_out_errors
+from mixnorm.bayes.readout import coefficients, held_out_errors
 from mixnorm.bayes.remainder import Remainder, remainder_shares
 from mixnorm.bayes.review import HeldOut, Review, review
-from mixnorm.selection.trial import SIGNIFICANT, Trial
+from mixnorm.selection.trial import SIGNIFICANT, Calibration, Trial
 
 ZERO, MEAN, RIDGE = "the zero matrix", "the mean column", "ridge regression"
-# A factor has stood out from noise in training, and one that did so by chance would predict worse
-# than none. So one standard error confirms it.
-CONFIRMED = 1.0
+WEAK = 1 / 3  # a share of the squares that a fit cannot predict
 FEW_HELD_OUT = 100
 DOUBT = 0.1  # in the remainder's share, up to which the error bars need no further fold
 STORED_CELLS = 1 << 24  # a remainder is stored whole, so only for matrices up to this size
@@ -27,7 +25,7 @@ class Verdict(NamedTuple):
     structured: bool
     model: FactorModel  # fitted to all measurements; without structure it has no factors
     remainder: Remainder
-    calibration: float
+    calibration: Calibration
     error: float
     baseline: str
     baseline_error: float
@@ -61,7 +59,6 @@ class Judge:
     grower: Grower
     folds: Sequence[Holdout]
     empty: FactorModel
-    uneven: Callable[[], bool]
 
     def __post_init__(self) -> None:
         self.data, self.search = self.grower.data, self.grower.search
@@ -72,10 +69,12 @@ class Judge:
         fitted = self._cross_validated(first, final)
         baseline, trial = fitted.baseline, self._with_remainder(fitted)
         found = Verdict(
-            True, final, trial.model, fitted.trial.calibration(), trial.error, baseline.model,
+            True, final, trial.model, fitted.trial.calibrated(), trial.error, baseline.model,
             baseline.error,
         )  # fmt: skip
         predicts = final.rank and fitted.trial.improves(baseline, CONFIRMED)
+        if final.crowded and trial.error > WEAK**0.5 * baseline.error and self._inflated(final):
+            predicts = False
         if predicts and self._margin(fitted) > SIGNIFICANT:
             return found
         # Factors predict a little of any matrix, so they must do better than ridge regression.
@@ -87,14 +86,22 @@ class Judge:
             ]
         )
         ridge = self._with_remainder(plain)
-        over_baseline, over_ridge = fitted.trial.advantage(baseline), trial.advantage(ridge)
-        needed = CONFIRMED * (over_baseline < SIGNIFICANT) if final.rank > centred else SIGNIFICANT
-        if predicts and over_ridge > needed:
+        needed = 0.0 if final.rank > centred else SIGNIFICANT
+        if predicts and trial.advantage(ridge) > needed:
             return found
         trial = self._plainest(plain, ridge)
         name, error = (RIDGE, trial.error) if trial.model.taken.any() else found[-2:]
         final = self.grower.settle(final.flattened(centred), None)
-        return Verdict(False, final, trial.model, plain.trial.calibration(), error, name, error)
+        return Verdict(False, final, trial.model, plain.trial.calibrated(), error, name, error)
+
+    def _inflated(self, model: FactorModel) -> bool:
+        """Whether its error must exceed that of zero, since it holds twice the energy measured.
+
+        With about one measurement per unknown, a wrong V can still be fitted, by a huge U.
+        """
+        right = self.data.stack_blocks(coefficients, model).reshape(-1, model.rank)
+        energy = np.vdot(right, right @ (model.left.T @ model.left.conj())).real
+        return bool(energy * self.grower.geometry.row_energy > 2 * self.size * self.data.shape[1])
 
     def _margin(self, fitted: CrossValidated) -> float:
         """The advantage over the most that ridge regression could gain on independent entries."""
@@ -106,20 +113,21 @@ class Judge:
         trials, grower = [first], replace(self.grower, label="")
         for fold in self.folds[1:] if grower.cheap else ():
             fitted = CrossValidated.of(trials)
-            few = len(fitted.held.y) < FEW_HELD_OUT
-            clear = self._margin(fitted) > SIGNIFICANT or not final.rank
-            unclear = not clear and (
-                few or fitted.trial.advantage(fitted.baseline) < 2 * SIGNIFICANT
-            )
-            vague = (
-                (shares := remainder_shares(fitted.held)).doubt > DOUBT
-                and shares.promise > 0
-                and len(trials) < len(self.folds) / 2
-            )
-            if not (few or unclear or vague) or self.search.out_of_time():
+            clear, few = self._margin(fitted) > SIGNIFICANT, len(fitted.held.y) < FEW_HELD_OUT
+            if clear or not final.rank:
+                settled = not few
+            else:
+                settled = not few and fitted.trial.advantage(fitted.baseline) > 2 * SIGNIFICANT
+            shares = remainder_shares(fitted.held)
+            vague = shares.doubt > DOUBT and shares.promise and len(trials) < len(self.folds) / 2
+            if (
+                (settled and not vague)
+                or (clear and first.model.exact)
+                or self.search.out_of_time()
+            ):
                 break
             # A start that has seen the fold keeps its chance factors, and all of it if crowded.
-            afresh = (unclear or final.crowding > 1 / 2) and not len(final.field)
+            afresh = (final.crowded or not clear) and final.rank and not len(final.field)
             trials.append(grower.grow(self.empty, fold) if afresh else grower.tried(final, fold))
         return CrossValidated.of(trials)
 
@@ -162,4 +170,4 @@ class Judge:
             # Too few or orthogonal measurements cannot tell noise from signal: take them as exact.
             blind = remainder_shares(plain.held).doubt > 2 * DOUBT
             return self._tried(plain, Remainder(shares, shares, 0.0)) if blind else ridge
-        return ridge if self.uneven() else without
+        return without

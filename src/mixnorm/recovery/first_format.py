@@ -9,6 +9,7 @@ from mixnorm.bayes.model import FactorModel
 from mixnorm.bayes.readout import Readout
 from mixnorm.bayes.remainder import Remainder
 from mixnorm.core.arrays import Array
+from mixnorm.selection.trial import Calibration
 
 
 def sketch_readout(old: Mapping[str, Array]) -> Readout:
@@ -40,6 +41,6 @@ def sketch_readout(old: Mapping[str, Array]) -> Readout:
         row_variances=np.outer(old["row_profile"], variances),
         row_axes=axes,
         row_energy=row_energy,
-        calibration=1.0,
+        calibration=Calibration(),
         unmeasured=old["unmeasured"],
     )

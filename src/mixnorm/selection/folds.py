@@ -24,7 +24,7 @@ class Fold:
     @classmethod
     def first(cls, measurements: int, seed: int, bundle: int = 1) -> Self:
         """A tenth of the measurements; of very many, a number that grows as their square root."""
-        count = round(max(FEWEST_FOLDS, (measurements / ENOUGH_HELD_OUT) ** 0.5 * 3))
+        count = round(max(FEWEST_FOLDS, (FEWEST_FOLDS * measurements / ENOUGH_HELD_OUT) ** 0.5))
         return cls(seed, count, 0, bundle)
 
     def others(self) -> list[Self]:

@@ -1,8 +1,8 @@
 """A model's errors on held-out measurements, the test between two models, and the calibration."""
 
 import math
-from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from dataclasses import dataclass, replace
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from scipy.special import ndtri
@@ -14,6 +14,16 @@ Model = TypeVar("Model")
 SIGNIFICANT = 3.0  # standard errors
 LEVEL = 0.9  # of the intervals that are calibrated
 _TRUST_IN_MODEL = 20  # held-out measurements that a model's own error bars are worth
+
+
+class Calibration(NamedTuple):
+    """Factors on the variances, at rising levels of the variance that a model expects."""
+
+    levels: Array = np.zeros(1)  # logarithms
+    factors: Array = np.ones(1)
+
+    def at(self, variances: Array) -> Array:
+        return np.interp(np.log(variances + 1e-300), self.levels, self.factors)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +52,7 @@ class Trial(Generic[Model]):
         own, rival = np.abs(self.errors) ** 2, ratio * np.abs(other.errors) ** 2
         sizes = own + rival + SIGNIFICANT * (self.variances + ratio * other.variances)
         gains = np.divide(rival - own, sizes, out=np.zeros(len(own)), where=sizes > 0)
-        return float(gains.sum() / np.linalg.norm(gains)) if gains.any() else 0.0
+        return float(gains.sum() / (np.linalg.norm(gains) or 1.0))
 
     def gain(self, other: "Trial[Any]") -> float:
         """The share of the other's squared error that this model removes.
@@ -66,6 +76,21 @@ class Trial(Generic[Model]):
 
     def beats(self, other: "Trial[Any]") -> bool:
         return self.advantage(other) > SIGNIFICANT
+
+    def calibrated(self) -> Calibration:
+        """For each tenth by variance, or for fewer parts if those would be too small."""
+        tenths = round(1 / (1 - LEVEL))
+        parts = np.clip(len(self.errors) // (tenths * _TRUST_IN_MODEL), 1, tenths)
+        points = [
+            (
+                np.log(self.variances[part] + 1e-300).sum() / max(len(part), 1),
+                replace(
+                    self, errors=self.errors[part], variances=self.variances[part]
+                ).calibration(),
+            )
+            for part in np.array_split(np.argsort(self.variances), parts)
+        ]
+        return Calibration(*np.transpose(points))
 
     def calibration(self) -> float:
         """The factor on the variances at which 90% intervals cover 90% of the measurements."""
