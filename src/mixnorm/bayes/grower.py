@@ -61,8 +61,8 @@ class Grower:
         def moves(best: Trial[Review]) -> Iterator[Trial[Review]]:
             nonlocal needed
             self._keep(self.label, best.model.model)
-            for model, needed in self._proposals(best.model, holdout):
-                own = model.own_noise if best.model.model.rank else self.own_noise
+            for model, margin in self._proposals(best.model, holdout):
+                own, needed = model.own_noise if best.model.model.rank else self.own_noise, margin
                 yield self.tried(replace(model, own_noise=own), holdout)
 
         def accepts(trial: Trial[Review], best: Trial[Review]) -> bool:

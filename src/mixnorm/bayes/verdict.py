@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mixnorm.bayes.grower import CHANCE, CONFIRMED, Grower
+from mixnorm.bayes.grower import CHANCE, CONFIRMED, SMALL_GAIN, Grower
 from mixnorm.bayes.inference import Holdout
 from mixnorm.bayes.model import FactorModel
 from mixnorm.bayes.readout import coefficients, held_out_errors
@@ -113,23 +113,25 @@ class Judge:
         trials, grower = [first], replace(self.grower, label="")
         for fold in self.folds[1:] if grower.cheap else ():
             fitted = CrossValidated.of(trials)
-            clear, few = self._margin(fitted) > SIGNIFICANT, len(fitted.held.y) < FEW_HELD_OUT
-            if clear or not final.rank:
-                settled = not few
-            else:
-                settled = not few and fitted.trial.advantage(fitted.baseline) > 2 * SIGNIFICANT
-            shares = remainder_shares(fitted.held)
-            vague = shares.doubt > DOUBT and shares.promise and len(trials) < len(self.folds) / 2
-            if (
-                (settled and not vague)
-                or (clear and first.model.exact)
-                or self.search.out_of_time()
-            ):
+            if self.search.out_of_time() or not self._in_doubt(fitted, first, final):
                 break
             # A start that has seen the fold keeps its chance factors, and all of it if crowded.
-            afresh = (final.crowded or not clear) and final.rank and not len(final.field)
-            trials.append(grower.grow(self.empty, fold) if afresh else grower.tried(final, fold))
+            afresh = final.crowded or self._margin(fitted) <= SIGNIFICANT
+            if afresh and final.rank and not len(final.field):
+                trials.append(grower.grow(self.empty, fold))
+            else:
+                trials.append(grower.tried(final, fold))
         return CrossValidated.of(trials)
+
+    def _in_doubt(self, fitted: CrossValidated, first: Trial[Review], final: FactorModel) -> bool:
+        if first.model.exact and first.error < SMALL_GAIN * fitted.baseline.error:
+            return False
+        score = max(self._margin(fitted), fitted.trial.advantage(fitted.baseline) / 2)
+        if len(fitted.held.y) < FEW_HELD_OUT or (final.rank and score <= SIGNIFICANT):
+            return True
+        shares = remainder_shares(fitted.held)
+        vague = shares.doubt > DOUBT and shares.promise > 0
+        return vague and len(fitted.models) < len(self.folds) / 2
 
     def _tried(self, fitted: CrossValidated, law: Remainder) -> Trial[Remainder]:
         errors = [
