@@ -166,3 +166,10 @@ def test_a_vast_radius_leaves_the_least_nuclear_norm(norm, radius):
     assert fit.converged
     least = mn.Nuclear().value(mn.solve(data, "nuclear", 1e4).matrix())
     assert mn.Nuclear().value(fit.matrix()) == pytest.approx(least, rel=0.01)
+
+
+@pytest.mark.parametrize("norm", NORMS)
+def test_repeats_that_cancel_give_zero(norm):
+    fit = mn.solve(mn.Entries([0, 0, 1, 1], [0, 0, 1, 1], [1, -1, 2, -2], (2, 2)), norm, 9)
+    assert fit.converged
+    assert not fit.matrix().any()

@@ -12,10 +12,7 @@ from mixnorm.solvers.spectrum import Residual, top_spectrum
 
 _DEAD = 1e-4  # a column of V this far below the strongest is dropped
 _FEW = 0.25  # of all cells
-_SEED, _LARGEST_SEED = (
-    3,
-    0.3,
-)  # a seed's singular value: over what its excess calls for; in thresholds
+_LARGEST_SEED = 0.3  # a new singular value, as a share of the threshold
 _NEW = 0.5  # a direction is new if this much of it lies outside the span of V
 
 
@@ -73,15 +70,19 @@ class Audit:
         Anderson mixing cannot tell a saddle from a minimum: it would hold a weak column at zero.
         """
         right, spectrum = self.splitting.right, self.spectrum
-        span, sizes, _ = np.linalg.svd(right.rows * self.roots, full_matrices=False)
-        span, above = span[:, sizes >= _DEAD * sizes[0]], spectrum.values > 1
-        rising, strengths = spectrum.vectors[:, above], np.sqrt(spectrum.values[above]) - 1
-        shares = np.linalg.svd(rising - span @ (span.conj().T @ rising), compute_uv=False)
-        rank = span.shape[1] + min(np.count_nonzero(shares > _NEW), most)
-        seeds = rising / self.roots
+        above = spectrum.values > 1
+        seeds, strengths = (
+            spectrum.vectors[:, above] / self.roots,
+            np.sqrt(spectrum.values[above]) - 1,
+        )
         seeds /= np.linalg.norm(seeds, axis=0)
+        span, sizes, _ = np.linalg.svd(right.rows, full_matrices=False)
+        span = span[:, sizes >= _DEAD * sizes[0]]
+        shares = np.linalg.svd(seeds - span @ (span.conj().T @ seeds), compute_uv=False)
+        rank = span.shape[1] + min(int(np.count_nonzero(shares > _NEW)), most)
         # Slack rows weigh far less in the certificate than in rho, and so call for less.
         strengths *= np.minimum(self.roots.ravel() ** 2 / right.scales, 1) @ squared_moduli(seeds)
-        seeds *= np.sqrt(np.minimum(_SEED * strengths, _LARGEST_SEED))
+        seeds *= np.sqrt(np.minimum(strengths, _LARGEST_SEED))
         rows = np.hstack([right.rows, self.splitting.seed_size * seeds])
-        right.rows = rows @ np.linalg.svd(rows * self.roots, full_matrices=False)[2][:rank].conj().T
+        turn = np.linalg.svd(rows, full_matrices=False)[2]
+        right.rows = rows @ turn[: min(rank, len(self.splitting.left.rows))].conj().T

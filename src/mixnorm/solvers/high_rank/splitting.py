@@ -44,6 +44,7 @@ class Factor:
         With no leeway the fit is exact and leaves `other` as it is.
         """
         exact = leeway == 0
+        turn_back = None
         weighted, lowest = other.rows.conj() * other.metric[:, None], least / self.metric
         ridges = np.maximum(self.multipliers / self.metric, lowest)
         gram, pulls = other.rows.T @ weighted, target @ weighted.astype(target.dtype, copy=False)
@@ -54,7 +55,9 @@ class Factor:
         if exact or inverse @ squared_moduli(coupling) @ inverse > leeway:
             curvatures, axes, _ = (zheevd if gram.dtype.kind == "c" else dsyevd)(gram)
             curvatures, pulls = np.maximum(curvatures, 0), pulls @ axes
-            if not exact:
+            if exact or not self.by_rows:  # the mixed norm's two Gram matrices differ in their axes
+                turn_back = axes.conj().T
+            else:
                 other.rows = other.rows @ axes.conj()
         else:
             pulls -= self.rows @ coupling
@@ -63,10 +66,8 @@ class Factor:
             squares = squares.sum(axis=0, keepdims=True)
         ridges = least_ridges(squares, curvatures, ridges, lowest, 2 if exact else 1)
         pulls /= curvatures + ridges[:, None]
-        self.rows, self.multipliers = (
-            pulls @ axes.conj().T if exact else pulls,
-            ridges * self.metric,
-        )
+        self.rows = pulls if turn_back is None else pulls @ turn_back
+        self.multipliers = ridges * self.metric
 
     def follow(self, least: float, gain: float) -> None:
         """Move the scales towards the multipliers, which a larger rho would itself push up."""
