@@ -169,7 +169,10 @@ def test_a_vast_radius_leaves_the_least_nuclear_norm(norm, radius):
 
 
 @pytest.mark.parametrize("norm", NORMS)
-def test_repeats_that_cancel_give_zero(norm):
-    fit = mn.solve(mn.Entries([0, 0, 1, 1], [0, 0, 1, 1], [1, -1, 2, -2], (2, 2)), norm, 9)
+@pytest.mark.parametrize("radius", [0.01, 9])
+def test_repeats_that_cancel_give_zero(norm, radius):
+    rng = np.random.default_rng(0)
+    places, values = np.tile(rng.integers(3, size=(2, 30)), 2), rng.standard_normal(30)
+    fit = mn.solve(mn.Entries(*places, np.append(values, -values), (3, 3)), norm, radius)
     assert fit.converged
-    assert not fit.matrix().any()
+    assert fit.objective == pytest.approx(2 * values @ values)

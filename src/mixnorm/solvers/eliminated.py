@@ -10,7 +10,14 @@ from dataclasses import replace
 import numpy as np
 
 from mixnorm.core.arrays import Array
-from mixnorm.solvers.factorisation import FIRST_RANK, Audit, Factorisation, Progress, resolution
+from mixnorm.solvers.factorisation import (
+    CANCELLED,
+    FIRST_RANK,
+    Audit,
+    Factorisation,
+    Progress,
+    resolution,
+)
 from mixnorm.solvers.program import Program
 from mixnorm.solvers.reals import as_reals, inner
 from mixnorm.solvers.spectrum import top_spectrum
@@ -33,7 +40,7 @@ class Eliminated:
         # At U = 0 and floor 1 the weighted residual is A*(y) itself.
         _, pulled = sweeps.audit(Request(program.zero()[0], floor=1.0))
         spectrum = top_spectrum(pulled, np.empty((rows, 0)), FIRST_RANK, None)
-        self.is_zero = spectrum.values[0] == 0
+        self.is_zero = spectrum.values[0] <= (CANCELLED if program.data.entrywise else 0)
         # ||A*(y)||^2 / ||y||^2 is about the squared norm of one measurement vector.
         self.entry_energy = pulled.trace() / rows
         self.per_column = program.data.count / self.columns

@@ -11,6 +11,8 @@ from mixnorm.solvers.certificate import lower_bound
 from mixnorm.solvers.spectrum import Operator
 
 FIRST_RANK = 4
+CANCELLED = 1e-30
+"""What rounding leaves of ||A*(y)||^2 where repeated entries cancel."""
 
 
 @dataclass(frozen=True, eq=False)

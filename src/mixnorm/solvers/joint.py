@@ -15,7 +15,7 @@ from mixnorm.solvers.balls import Side
 from mixnorm.solvers.certificate import lower_bound
 from mixnorm.solvers.companion_penalty import CompanionPenalty, EntryPenalty
 from mixnorm.solvers.compliance import FIRMNESS, Compliance
-from mixnorm.solvers.factorisation import FIRST_RANK, Audit, Progress
+from mixnorm.solvers.factorisation import CANCELLED, FIRST_RANK, Audit, Progress
 from mixnorm.solvers.misfit import misfit_for
 from mixnorm.solvers.program import Program
 from mixnorm.solvers.reals import inner
@@ -29,11 +29,11 @@ class Joint:
         self.program, norm, data = program, program.norm, program.data
         pulled = Residual.of(data.adjoint(data.values))
         spectrum = top_spectrum(pulled, np.empty((data.shape[0], 0)), FIRST_RANK, None)
-        self.is_zero = spectrum.values[0] == 0
-        if self.is_zero:
-            return
         row_energies, column_energies = data.energies()
         self.energy = float(row_energies.sum())
+        self.is_zero = spectrum.values[0] <= CANCELLED * self.energy / data.count
+        if self.is_zero:
+            return
         self.misfit, self.firmness = misfit_for(data, self.energy / data.count), FIRMNESS
         balanced = norm.left_rows == norm.right_rows
         self.left = Side(norm.left_rows, float(balanced), row_energies)

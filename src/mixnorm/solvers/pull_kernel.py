@@ -26,15 +26,18 @@ def pull_entries(
     """Add G V to `on_left` and G^T U to `on_right`. Empty weights are all 1, with no shift."""
     rank = left.shape[1]
     for j in range(len(right)):
-        for n in range(starts[j], starts[j + 1]):
-            i, fitted = rows[n], 0.0
+        start, stop = np.uintp(starts[j]), np.uintp(starts[j + 1])  # unsigned: no wrap-around test
+        for n in range(start, stop):
+            i, fitted = np.uintp(rows[n]), 0.0
             for k in range(rank):
                 fitted += left[i, k] * right[j, k]
             error[n] = y[n] - fitted
-        for n in range(starts[j], starts[j + 1]):
-            i, z = rows[n], weights[n] * (error[n] + shift[n]) if len(weights) else error[n]
+        for n in range(start, stop):
+            i = np.uintp(rows[n])
+            z = weights[n] * (error[n] + shift[n]) if len(weights) else error[n]
             for k in range(rank):
                 on_left[i, k] += z * right[j, k]
+            for k in range(rank):
                 on_right[j, k] += z * left[i, k]
 
 

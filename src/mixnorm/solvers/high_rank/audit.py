@@ -71,14 +71,13 @@ class Audit:
         """
         right, spectrum = self.splitting.right, self.spectrum
         above = spectrum.values > 1
-        seeds, strengths = (
-            spectrum.vectors[:, above] / self.roots,
-            np.sqrt(spectrum.values[above]) - 1,
-        )
+        rising, strengths = spectrum.vectors[:, above], np.sqrt(spectrum.values[above]) - 1
+        seeds = rising / self.roots
         seeds /= np.linalg.norm(seeds, axis=0)
         span, sizes, _ = np.linalg.svd(right.rows, full_matrices=False)
-        span = span[:, sizes >= _DEAD * sizes[0]]
-        shares = np.linalg.svd(seeds - span @ (span.conj().T @ seeds), compute_uv=False)
+        # Under the certificate's weights, a missing direction is orthogonal to the live ones.
+        span = np.linalg.qr(span[:, sizes >= _DEAD * sizes[0]] * self.roots)[0]
+        shares = np.linalg.svd(rising - span @ (span.conj().T @ rising), compute_uv=False)
         rank = span.shape[1] + min(int(np.count_nonzero(shares > _NEW)), most)
         # Slack rows weigh far less in the certificate than in rho, and so call for less.
         strengths *= np.minimum(self.roots.ravel() ** 2 / right.scales, 1) @ squared_moduli(seeds)
