@@ -10,6 +10,7 @@
 """
 
 import csv
+import os
 import statistics
 import subprocess
 import threading
@@ -83,6 +84,7 @@ class Bench:
     rows: list[dict[str, Any]] = field(default_factory=list)
     targets: list[dict[str, Any]] = field(default_factory=list)
     quiet: bool = False  # print only the targets that are missed
+    clock: Callable[[], float] = time.perf_counter  # or `cpu_clock`, which other work barely moves
 
     def rng(self, name: str) -> np.random.Generator:
         return np.random.default_rng([self.seed, zlib.crc32(name.encode())])
@@ -104,10 +106,10 @@ class Bench:
         """
         process = psutil.Process()
         with PeakMemory(process, process.memory_info().rss) as peak:
-            result, first = _timed(call)
+            result, first = _timed(call, self.clock)
         times: list[float] = []
         while repeats > 1 and first < 5 and len(times) < repeats and sum(times) < REPEAT_SECONDS:
-            result, seconds = _timed(call)
+            result, seconds = _timed(call, self.clock)
             times.append(seconds)
         seconds = statistics.median(times or [first])
         return self.record(feature, case, method, seconds, peak.megabytes, interface, result)
@@ -124,13 +126,13 @@ class Bench:
         """Median time of a whole command, start-up included; the result is what it printed."""
         times = []
         for _ in range(repeats):
-            started = time.perf_counter()
+            started = self.clock()
             process = psutil.Popen(
                 list(map(str, arguments)), stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
             )
             with PeakMemory(process, children=True) as peak:
                 output, errors = process.communicate()
-                times.append(time.perf_counter() - started)
+                times.append(self.clock() - started)
             if process.returncode:
                 raise RuntimeError(f"{arguments} failed: {errors[-2000:]}")
         seconds = statistics.median(times)
@@ -192,7 +194,13 @@ class Bench:
                 writer.writerow([suite, case, measure, f"{value:.4g}", goal, met])
 
 
-def _timed(call: Callable[[], Any]) -> tuple[Any, float]:
-    started = time.perf_counter()
+def cpu_clock() -> float:
+    """CPU seconds of this thread, and of the commands that have ended."""
+    spent = os.times()
+    return time.thread_time() + spent.children_user + spent.children_system
+
+
+def _timed(call: Callable[[], Any], clock: Callable[[], float]) -> tuple[Any, float]:
+    started = clock()
     result = call()
-    return result, time.perf_counter() - started
+    return result, clock() - started

@@ -1,6 +1,6 @@
 """The Dantzig selector and penalised least squares, for each spectral norm; the nuclear ball.
 
-The two races on the nuclear norm take five draws each, in CPU seconds.
+Times are CPU seconds. The two races on the nuclear norm take five draws each.
 """
 
 import warnings
@@ -11,6 +11,7 @@ import numpy as np
 
 import mixnorm as mn
 from benchmarks import solve_cases
+from benchmarks.harness import cpu_clock
 from benchmarks.solve_cases import cpu_seconds
 from benchmarks.solve_peers import capped, nuclear_spgl1, scs_on_the_selector
 from benchmarks.suites.solve_hard import cap, draws, judge
@@ -118,6 +119,7 @@ def against_scs(bench):
 
 
 def run(bench):
+    bench.clock = cpu_clock
     solve_cases.warm_up()
     against_spgl1(bench)
     against_scs(bench)
