@@ -27,6 +27,15 @@ def test_a_small_solve_loads_nothing_heavy_and_matches_the_compiled_kernels():
     assert abs(float(interpreted[0]) / float(compiled[0]) - 1) < 1e-7
 
 
+def test_completing_an_array_loads_no_pandas(tmp_path):
+    matrix = np.outer(np.arange(1, 7), np.arange(1, 8)) * (1 + 1j)
+    matrix[0, 0] = np.nan
+    np.save(tmp_path / "in.npy", matrix)
+    script = "import sys, mixnorm.cli as c; print(c.main(), 'pandas' in sys.modules)"
+    command = [sys.executable, "-c", script, "complete", "in.npy", "-o", "out.npy", "-q"]
+    assert subprocess.check_output(command, cwd=tmp_path, text=True).split() == ["0", "False"]
+
+
 def test_progress_is_shown_in_a_terminal_only(monkeypatch):
     monkeypatch.setattr(clock, "PROGRESS_DELAY_SECONDS", 0)
     for is_terminal in (True, False):

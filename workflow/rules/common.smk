@@ -4,6 +4,11 @@ import json
 from pathlib import Path
 from types import SimpleNamespace
 
+from mixnorm.core.process import skip_address_grammar, spare_the_collector
+
+spare_the_collector()
+skip_address_grammar()
+
 from mixnorm.studies.report.provenance import provenance
 from mixnorm.studies.settings import ConfigError, estimator_files, load_settings
 from mixnorm.studies.sources import source_files

@@ -11,6 +11,7 @@ from importlib import import_module
 
 from mixnorm.cli.console import Console
 from mixnorm.cli.parser import build_parser
+from mixnorm.core.process import spare_the_collector
 
 
 class Exit(IntEnum):
@@ -22,6 +23,8 @@ class Exit(IntEnum):
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if arguments is None:  # the process is ours
+        spare_the_collector()
     options = build_parser().parse_args(arguments)
     console = Console(as_json=options.json, quiet=options.quiet)
     try:

@@ -6,14 +6,13 @@ from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from mixnorm.cli.conclusion import conclude
 from mixnorm.cli.console import Console
 from mixnorm.cli.predict import write_predictions
-from mixnorm.cli.tabular import Tabular, with_fallback
 from mixnorm.cli.timed import in_time
 from mixnorm.cli.values import read_options
 from mixnorm.core.arrays import Array
@@ -31,8 +30,10 @@ from mixnorm.io.triples import write_triples
 from mixnorm.measurements import Entries
 from mixnorm.recovery.recover import recover
 from mixnorm.reports.summary import NAMED_AT_MOST, Summary
-from mixnorm.tables.completion import complete
 from mixnorm.tables.notes import Note
+
+if TYPE_CHECKING:
+    from mixnorm.cli.tabular import Tabular
 
 _MOST_VARIABLES = 1000  # beyond, handling the columns one by one takes longer than the fit
 _NO_HOLES = "has no holes. If each line holds one cell of a matrix, say --layout long"
@@ -53,11 +54,11 @@ def run(options: Namespace, console: Console) -> dict[str, Any]:
     if (options.group or (options.time and not options.predict)) and not options.layout:
         reading = replace(reading, layout="wide")
     observed = read(options.input, reading)
-    tabular = (
-        Tabular(observed, reading, options.time, options.group)
-        if _is_tabular(observed, options)
-        else None
-    )
+    tabular = None
+    if _is_tabular(observed, options):
+        from mixnorm.cli.tabular import Tabular  # arrays are spared pandas and the tables' models
+
+        tabular = Tabular(observed, reading, options.time, options.group)
     has_holes = observed.holes or (tabular and tabular.holes_in_text)
     if options.predict and not has_holes and _may_be_triples(observed, options):
         raise ValueError(f"{options.input} {_NO_HOLES}, and otherwise --layout wide.")
@@ -118,6 +119,9 @@ def _is_tabular(observed: Observed, options: Namespace) -> bool:
 def _complete_table(
     options: Namespace, tabular: Tabular, pairs: Pairs | None, draws: list[Path], summary: Summary
 ) -> None:
+    from mixnorm.cli.tabular import with_fallback
+    from mixnorm.tables.completion import complete
+
     observed = tabular.observed
     summary.completion = done = complete(
         tabular.frame, tabular.time, tabular.group, seed=options.seed, max_time=options.max_time

@@ -12,11 +12,9 @@ from mixnorm.core.arrays import Array
 from mixnorm.core.clock import Clock
 from mixnorm.io.observed import Observed
 from mixnorm.io.pairs import Pairs
-from mixnorm.io.times import line_times, time_column
 from mixnorm.recovery.result import Recovery
 from mixnorm.reports.summary import Summary
 from mixnorm.selection.search import Search
-from mixnorm.tables.ratings import rate
 
 
 class Timed(NamedTuple):
@@ -39,6 +37,9 @@ def in_time(
     table, taken = observed.table, observed.source_columns
     if table is None or observed.lines is None:
         return None
+    from mixnorm.io.times import line_times, time_column  # arrays are spared pandas
+    from mixnorm.tables.ratings import rate
+
     named = table.find_columns("--time", [options.time] if options.time else [])
     if (column := named[0] if named else time_column(table, taken)) is None:
         return None

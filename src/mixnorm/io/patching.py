@@ -7,7 +7,8 @@ from __future__ import annotations
 
 import re
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 from html import escape, unescape
 from pathlib import Path
 from typing import Any
@@ -19,13 +20,19 @@ Place = tuple[int, int]  # row and column, from 1
 _ROW = re.compile(r"<((?:\w+:)?)row\b([^>]*?)(?:/>|>(.*?)</\1row>)", re.DOTALL)
 _CELL = re.compile(r"<((?:\w+:)?)c\b([^>]*?)(?:/>|>(.*?)</\1c>)", re.DOTALL)
 FORMULA = re.compile(r"<((?:\w+:)?)f\b([^>]*?)(?:/>|>(.*?)</\1f>)", re.DOTALL)
+_COLUMN = re.compile(r"""\sr=["']([^"'\d]+)""")
 _MACRO_TYPE = "application/vnd.ms-excel.sheet.macroEnabled.main"
 _PLAIN_TYPE = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet.main"
 
 
 def attribute(attributes: str, name: str) -> str:
-    found = re.search(rf"""\s{name}=["']([^"']*)""", attributes)
+    found = _attribute_pattern(name).search(attributes)
     return found[1] if found else ""
+
+
+@cache
+def _attribute_pattern(name: str) -> re.Pattern[str]:
+    return re.compile(rf"""\s{name}=["']([^"']*)""")
 
 
 def rows_in(xml: str) -> Iterator[tuple[int, re.Match[str]]]:
@@ -35,12 +42,17 @@ def rows_in(xml: str) -> Iterator[tuple[int, re.Match[str]]]:
 
 
 def cells_in(row: re.Match[str]) -> Iterator[tuple[int, re.Match[str]]]:
-    from openpyxl.utils import column_index_from_string
-
     number = 0
     for cell in _CELL.finditer(row[3] or ""):
-        letters = attribute(cell[2], "r").rstrip("0123456789")
-        yield (number := column_index_from_string(letters) if letters else number + 1), cell
+        letters = _COLUMN.search(cell[2])
+        yield (number := _column_number(letters[1]) if letters else number + 1), cell
+
+
+@cache
+def _column_number(letters: str) -> int:
+    from openpyxl.utils import column_index_from_string
+
+    return int(column_index_from_string(letters))
 
 
 def write_patched(path: Path, source: Path, part: str, changes: Mapping[Place, Any]) -> None:
@@ -84,17 +96,18 @@ def _patched(xml: str, changes: Mapping[Place, Any], source: Path) -> str:
         columns = (j for i in range(box.min_row, box.max_row + 1) for j in by_row.get(i, ()))
         return any(box.min_col <= column <= box.max_col for column in columns)
 
-    # A row with nothing in it is not stored, and may now have to be.
-    for number in sorted(by_row.keys() - {number for number, _ in rows_in(xml)}):
-        after = next(row for found, row in rows_in(xml) if found > number)
-        xml = f'{xml[: after.start()]}<{after[1]}row r="{number}"/>{xml[after.start() :]}'
+    xml = _with_rows(xml, by_row.keys())
     orphans: dict[str, Translator] = {}  # shared formulas whose defining cell is overwritten
     pieces, end = [], 0
     for number, row in rows_in(xml):
-        if number not in by_row and not FORMULA.search(row[0]):
+        has_formula = FORMULA.search(row[0])
+        if number not in by_row and not has_formula:
             continue
         prefix, new, cells = row[1], by_row.get(number, {}), {}
         for column, cell in cells_in(row):
+            if not has_formula and ' r="' in cell[2]:
+                cells[column] = cell[0]
+                continue
             name, text = f"{get_column_letter(column)}{number}", cell[0]
             if not attribute(cell[2], "r"):
                 text = text.replace(f"<{prefix}c", f'<{prefix}c r="{name}"', 1)
@@ -127,6 +140,17 @@ def _patched(xml: str, changes: Mapping[Place, Any], source: Path) -> str:
     return "".join(pieces) + re.sub(r"<(\w+:)?mergeCells>\s*</(\w+:)?mergeCells>", "", rest)
 
 
+def _with_rows(xml: str, wanted: Iterable[int]) -> str:
+    """A row with nothing in it is not stored, and may now have to be."""
+    waiting, pieces, end = sorted(wanted, reverse=True), [], 0
+    for number, row in rows_in(xml):
+        while waiting and waiting[-1] <= number:
+            if (absent := waiting.pop()) < number:
+                pieces += [xml[end : row.start()], f'<{row[1]}row r="{absent}"/>']
+                end = row.start()
+    return "".join([*pieces, xml[end:]])
+
+
 def _cell(prefix: str, name: str, style: str, value: Any) -> str:
     if isinstance(value, str):
         kind, inside = "inlineStr", f'<is><t xml:space="preserve">{escape(value)}</t></is>'
@@ -134,4 +158,5 @@ def _cell(prefix: str, name: str, style: str, value: Any) -> str:
         kind, inside = "b", f"<v>{value:d}</v>"
     else:
         kind, inside = "n", f"<v>{value!r}</v>" if value == value else ""
-    return re.sub("(</?)", rf"\1{prefix}", f'<c r="{name}" s="{style}" t="{kind}">{inside}</c>')
+    element = f'<c r="{name}" s="{style}" t="{kind}">{inside}</c>'
+    return re.sub("(</?)", rf"\1{prefix}", element) if prefix else element

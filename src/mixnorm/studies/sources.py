@@ -2,6 +2,7 @@
 
 import ast
 import os
+import re
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
@@ -9,6 +10,7 @@ from pathlib import Path
 import mixnorm
 
 _PACKAGE = Path(mixnorm.__file__).parent
+_PACKAGE_IMPORT = re.compile(rb"\bimport\b.*\bmixnorm\b")
 _HOMES = {
     f"mixnorm.{alias.name}": f"mixnorm.{node.module}"
     for node in ast.parse((_PACKAGE / "__init__.pyi").read_bytes()).body
@@ -28,9 +30,15 @@ def source_files(*starts: str | Path) -> list[str]:
         if path is not None and path not in found:
             found.add(path)
             pending.extend(_imported_files(path))
-    return sorted(os.path.relpath(path) for path in found if path.is_relative_to(_PACKAGE))
+    return sorted(os.path.relpath(path) for path in found if _is_ours(path))
 
 
+@cache
+def _is_ours(path: Path) -> bool:
+    return path.is_relative_to(_PACKAGE)
+
+
+@cache
 def _file_of(module: str) -> Path | None:
     package, *parts = module.split(".")
     if package != _PACKAGE.name:
@@ -57,7 +65,10 @@ def _home_of(name: str) -> str:
 
 def _used_names(path: Path) -> Iterator[str]:
     """Dotted names that the file imports, in functions too, or takes from `mixnorm` or `mn`."""
-    for node in ast.walk(ast.parse(path.read_bytes(), path)):
+    source = path.read_bytes()
+    tree = ast.parse(source, path)
+    # Expressions are most of a tree, and matter only where the package itself has a name.
+    for node in ast.walk(tree) if _PACKAGE_IMPORT.search(source) else _statements(tree):
         match node:
             case ast.Import(names=aliases):
                 yield from (alias.name for alias in aliases)
@@ -66,3 +77,10 @@ def _used_names(path: Path) -> Iterator[str]:
                 yield from (f"{module}.{alias.name}" for alias in aliases)
             case ast.Attribute(value=ast.Name(id="mn" | "mixnorm"), attr=attribute):
                 yield f"mixnorm.{attribute}"
+
+
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    yield node
+    for block in ("body", "orelse", "handlers", "finalbody", "cases"):
+        for child in getattr(node, block, ()):
+            yield from _statements(child)

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from mixnorm.core.process import skip_address_grammar, spare_the_collector
 from mixnorm.core.storage import atomic_path
 from mixnorm.kernels import prefer_compiled
 from mixnorm.studies.seeds import Seeds
@@ -57,5 +58,7 @@ def _save(result: Any, path: Path) -> None:
 
 if __name__ == "__main__":
     print(sys.argv[1], flush=True)
+    spare_the_collector()
+    skip_address_grammar()
     prefer_compiled()
     run(json.loads(sys.argv[1]), [Path(path) for path in sys.argv[2:]])
