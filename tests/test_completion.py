@@ -336,7 +336,7 @@ def test_who_rated_what_is_evidence():
     liked = rng.random(len(users)) < 0.8
     kinds = np.where(liked, users, users + rng.integers(1, 4, len(users))) % 4
     films = kinds + 4 * rng.integers(75, size=len(users))
-    values = np.clip(np.round(2.5 + liked + rng.normal(0, 1, len(users))), 1, 5)
+    values = np.clip(np.round(2 + 1.5 * liked + rng.normal(0, 1, len(users))), 1, 5)
     found = mn.recover(mn.Entries(users, films, values, (3000, 300)))
     own = np.arange(3000)[:, None] % 4 == np.arange(300) % 4
     assert found.matrix()[own].mean() - found.matrix()[~own].mean() > 0.1

@@ -1,17 +1,18 @@
 """A table's model: per column, a weighted mean of experts that each see it through margins."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.optimize import nnls
 
 from mixnorm.core.arrays import Array
+from mixnorm.selection.trial import Calibration
+from mixnorm.tables.choice import NOTICEABLE
 from mixnorm.tables.experts.base import Expert
 from mixnorm.tables.margins import Margins
 
 POOLED_CELLS = 100  # held-out cells of a column that the other columns' evidence is worth
 _MEANS = "column means"
-_LEAST_WEIGHT = 0.03  # an expert with less is not worth its time
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +44,7 @@ class Blend:
     margins: Margins  # by which intervals are skewed and bounded
     widening: Array  # per column, the factor on latent standard deviations that calibrates them
     spare: tuple[Member, ...] = ()  # draws in place of column means, which would cut all relations
+    tiers: Array = field(default_factory=lambda: np.array(Calibration()))  # by latent variance
 
     @property
     def rank(self) -> int:
@@ -81,7 +83,8 @@ class Blend:
         mean = np.clip(np.sum(weights * means, axis=0), margins.low[cols], margins.high[cols])
         error = np.exp(np.sum(weights * np.log(errors), axis=0))
         error = np.hypot(error, np.hypot.reduce(np.sqrt(weights) * (means - mean), axis=0))
-        spread = margins.gaussian(mean, error, cols)[1] * self.widening[cols]
+        spread = margins.gaussian(mean, error, cols)[1]
+        spread *= np.sqrt(Calibration(*self.tiers).at(spread**2)) * self.widening[cols]
         return mean, margins.stderr(mean, spread, cols)
 
 
@@ -106,7 +109,8 @@ def stacking_weights(errors: list[Array], cols: Array, width: int) -> Array:
     typical = np.exp(shares @ np.log(sizes))
     grams = cells[:, None, None] * grams + POOLED_CELLS * correlations * np.outer(typical, typical)
     weights = np.array([_least_on_simplex(gram) for gram in grams]).T
-    weights[weights.mean(1) < _LEAST_WEIGHT * (weights.max(1) < 0.5)] = 0
+    # A member of weight w takes about w^2 off the error, which has to be worth its time.
+    weights[weights.max(1) ** 2 < min(1 - NOTICEABLE, weights.max(0).min() ** 2)] = 0
     return np.asarray(weights / weights.sum(0))
 
 

@@ -24,7 +24,10 @@ def walk(search: Search, path: Iterator[Trial[Model]]) -> Trial[Model] | None:
     return first and search.climb(first, lambda _: islice(path, PATIENCE), is_better)
 
 
-def calibration(trial: Trial[Any]) -> float:
+def is_exact(trial: Trial[Any]) -> bool:
     """Rounding errors may not narrow the intervals of the cells that an exact fit leaves open."""
-    exact = len(trial.errors) and np.median(np.abs(trial.errors)) < LEAST_VARIANCE ** (1 / 3)
-    return max(trial.calibration(), float(exact))
+    return bool(len(trial.errors) and np.median(np.abs(trial.errors)) < LEAST_VARIANCE ** (1 / 3))
+
+
+def calibration(trial: Trial[Any]) -> float:
+    return max(trial.calibration(), is_exact(trial))

@@ -9,10 +9,9 @@ import numpy as np
 import pandas as pd
 
 from mixnorm.core.arrays import Array
-from mixnorm.tables.margins import rating_levels
+from mixnorm.tables.margins import REPEATS, rating_levels
 
 MOST_CATEGORIES = 50  # a column with more is free text, or the group of a panel
-_LEAST_TO_FILL, _LEAST_TO_USE = 3, 8  # rows of a level in a column with holes, and in one without
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal"}
 _ID = re.compile(r"(?i:(^|[\W_])id$|^id[\W_])|[a-z](Id|ID)$")
 
@@ -49,9 +48,8 @@ class Column:
         codes, count = np.where(positions < 0, np.nan, positions), len(labels)
         if ordered:
             return cls(given, "ordinal", codes, labels, np.arange(count, dtype=float))
-        repeats = (
-            kind == "boolean" or count * (1.1 if kind == "categorical" else 2) <= values.count()
-        )
+        repeats = kind == "categorical" and count < values.count()
+        repeats |= kind == "boolean" or 2 * count <= values.count()
         if not repeats or count > MOST_CATEGORIES:
             return cls(given, "text", codes)
         kind = {1: "constant", 2: "binary"}.get(count, "category")
@@ -59,10 +57,8 @@ class Column:
         if kind == "category":
             # Rare levels would fit their own rows. They go with the first, the commonest of them.
             sizes = np.bincount(positions[positions >= 0])
-            common = np.sum(sizes >= (_LEAST_TO_FILL if np.any(positions < 0) else _LEAST_TO_USE))
-            levels = np.argsort(-sizes, kind="stable")[: max(common, np.any(positions < 0)) + 1][
-                ::-1
-            ]
+            common = max(np.sum(sizes >= REPEATS), np.any(positions < 0))
+            levels = np.argsort(-sizes, kind="stable")[: common + 1][::-1]
         return cls(given, kind, codes, labels, levels.astype(float))
 
     @classmethod

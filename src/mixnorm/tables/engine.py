@@ -11,13 +11,13 @@ from mixnorm.posteriors.outcome import Outcome
 from mixnorm.selection.folds import Fold
 from mixnorm.selection.search import Search
 
-_MOST_SLOTS = 60_000  # columns x the fullest one's cells; beyond it the mean field is far sooner
+MOST_SLOTS = 60_000  # columns x the fullest one's cells; beyond it the mean field is far sooner
 
 
 def is_affordable(cells: Cells) -> bool:
     return (
         min(cells.shape) > 1
-        and max(cells.shape[0], cells.shape[1] * cells.column_counts.max()) <= _MOST_SLOTS
+        and max(cells.shape[0], cells.shape[1] * cells.column_counts.max()) <= MOST_SLOTS
     )
 
 

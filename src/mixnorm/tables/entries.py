@@ -22,8 +22,6 @@ from mixnorm.tables.race import TALL, WIDEST_COVARIANCE, holds_variables, overla
 from mixnorm.tables.sparse import SparseFit, own_margins, pooled_margin, share_units
 
 DENSE = 0.2  # in a table at least this full, every column is taken to have units of its own
-_MANY_CELLS = 50  # in the median column, which is then a variable however sparse the table is
-_FEW_CELLS = 600  # fewer need several folds, and every kind of model
 _MOST_EMPTY_LINES = 5_000_000  # each takes a few hundred bytes, and tells nothing
 
 
@@ -38,8 +36,8 @@ def recover_entries(data: Any, search: Search, ordered: bool = True) -> Outcome:
             "from 0, for example with numpy.unique(ids, return_inverse=True)."
         )
     cells = distinct_cells(data)
-    narrow = cells.shape[1] <= WIDEST_COVARIANCE and np.median(cells.column_counts) >= _MANY_CELLS
-    dense = cells.density >= DENSE / (4 if narrow else 1)
+    narrow = cells.shape[1] <= WIDEST_COVARIANCE and holds_variables(cells.shape)
+    dense = cells.density >= DENSE ** (1 + narrow)
     outcome = _matrix(cells, search, dense) or (
         _dense(cells, search, ordered)
         if dense
@@ -60,7 +58,7 @@ def recover_entries(data: Any, search: Search, ordered: bool = True) -> Outcome:
 def _matrix(cells: Cells, search: Search, dense: bool) -> Outcome | None:
     """The general factor model alone, if the cells have nothing that is particular to a table."""
     tall = overlap(cells.shape, cells.density) >= TALL or holds_variables(cells.shape)
-    if tall or len(cells) < _FEW_CELLS or not is_affordable(cells) or unobserved(cells):
+    if tall or not is_affordable(cells) or unobserved(cells):
         return None
     margins, law = pooled_margin(cells)
     own = own_margins(cells)[0]

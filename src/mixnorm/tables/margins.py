@@ -12,6 +12,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from mixnorm.core.arrays import Array
+from mixnorm.selection.trial import SIGNIFICANT
 
 MOST_ROWS = 20_000  # from which a model is learnt: more would change it by under a percent
 MOST_LEVELS = 32  # distinct values of a rating scale
@@ -46,11 +47,8 @@ class Margins:
         least, most = ordered[0], quantiles(ordered, counts, np.ones((1, 1)))[0]
         probes = quantiles(ordered, counts, _PROBES[:, None])
         levels = 1 + np.count_nonzero(np.diff(ordered, axis=0) > 0, axis=0)
-        sizes = np.abs(np.where(table == 0, np.nan, table))
-        nonzero = np.count_nonzero(sizes > 0, axis=0)
-        shares = np.array([0 * counts, np.minimum(1 - nonzero / counts, 0.25)])
-        smallest, small = np.nan_to_num(quantiles(np.sort(sizes, 0), nonzero, shares))
-        signed, zeros = (least < 0) & (most > 0), nonzero < counts
+        smallest = np.nan_to_num(np.fmin.reduce(np.abs(np.where(table == 0, np.nan, table))))
+        signed, zeros = (least < 0) & (most > 0), (table == 0).any(axis=0)
         floor = np.where(zeros, 0.0, FAR_BELOW * smallest)
 
         low, high = np.where(least >= 0, floor, -np.inf), np.where(most <= 0, -floor, np.inf)
@@ -70,7 +68,7 @@ class Margins:
 
         centre = np.where(signed, probes[len(probes) // 2], 0.0)
         spread = np.median(np.abs(probes - centre), axis=0)
-        knee = np.where(signed, spread, np.where(zeros, small, floor))
+        knee = np.where(signed, spread, np.where(zeros, smallest, floor))
         unit, reach = np.ones(len(knee)), np.maximum(most - centre, centre - least)
         margins = cls(0 * unit, unit, centre, knee * (levels > 2), low, high, reach)
         # Bent only if that brings the quantiles nearer to a Gaussian's than chance would.
@@ -117,7 +115,9 @@ class Margins:
             return mean
         rows = np.nan_to_num(np.abs(table)).max(1, keepdims=True)
         least, most = (self.latent(self.centre + side * self.reach) for side in (-1, 1))
-        room = np.minimum(-rows, least) - 1, np.maximum(rows, most) + 1
+        # In a column of one sign only one of these ends was seen, so the other mirrors it.
+        ends = np.minimum([-least, most], np.maximum(np.minimum(-least, most), SIGNIFICANT))
+        room = -np.maximum(rows, ends[0]) - 1, np.maximum(rows, ends[1]) + 1
         return np.where(self.knee > 0, np.clip(mean, *room), mean)
 
     def moments(self, mean: Array, variance: Array, cols: Any = _ALL) -> tuple[Array, Array]:

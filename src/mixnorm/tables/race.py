@@ -8,9 +8,9 @@ import numpy as np
 
 from mixnorm.core.arrays import Array
 from mixnorm.selection.search import Search
-from mixnorm.selection.trial import LEVEL, Trial
-from mixnorm.tables.blend import Blend, Member, by_column, stacking_weights
-from mixnorm.tables.choice import NOTICEABLE, calibration, is_better, walk
+from mixnorm.selection.trial import LEVEL, Calibration, Trial
+from mixnorm.tables.blend import POOLED_CELLS, Blend, Member, by_column, stacking_weights
+from mixnorm.tables.choice import NOTICEABLE, calibration, is_better, is_exact, walk
 from mixnorm.tables.experts.base import Expert
 from mixnorm.tables.experts.low_rank import LowRank
 from mixnorm.tables.experts.mixture import PRIOR_ROWS, Gaussian, Mixture
@@ -27,6 +27,7 @@ WIDEST_COVARIANCE = 256  # columns; a row costs their square, and the cube of it
 MIXTURE_SIZES = (4, 8, 16, 32)  # the mean of coarse and fine ones beats any one of them
 FEW_FACTORS = 6  # with more, the general factor model takes several times as long as all else
 TALL = 4.0  # the `overlap` from which factors are but a special case of the covariance
+VARIABLES = 10  # rows per column, from which the columns are taken to have units of their own
 FAR_BEHIND = 1.7  # times the least held-out error: too far for a dearer expert to mend
 
 
@@ -125,10 +126,12 @@ class Race:
         pairs = (trial, plain), (self._relative(*trial.model), self._relative(*plain.model))
         known = self.ordered and any(follows_rows(e.members[0].expert) for e in entrants)
         known &= trial.error < plain.error
-        if not (found := known or any(_shows_structure(*pair) for pair in pairs)):
+        if not (
+            found := known or any(a.beats(b) and a.error < NOTICEABLE * b.error for a, b in pairs)
+        ):
             trial = plain
         blend, chosen = trial.model
-        blend = replace(blend, widening=self._widening(blend, chosen))
+        blend = self._calibrated(blend, chosen)
         spare = tuple(e.members[0] for e in entrants if isinstance(e.members[0].expert, Gaussian))
         mean, stderr = self._moments(blend, chosen)
         low, high = self.margins.interval(mean, stderr, LEVEL, self.cols)
@@ -156,7 +159,9 @@ class Race:
         """One small mixture first: if it adds nothing to the Gaussian, relations are straight."""
         # A component needs rows that outweigh its prior, and costs the square of the width.
         height, width = self.table.shape
-        most = min(height / PRIOR_ROWS / 2, max(WIDEST_COVARIANCE**2 / 4 / width**2, 8))
+        most = min(
+            height / PRIOR_ROWS / 2, max(WIDEST_COVARIANCE**2 / 4 / width**2, MIXTURE_SIZES[1])
+        )
         sizes = tuple(size for size in MIXTURE_SIZES if size <= most)
         starts: list[Any] = [member.expert for member in gaussian.model.members]
         margins = [member.margins for member in gaussian.model.members]
@@ -167,7 +172,7 @@ class Race:
 
             if not (found := self._walk(margins, path)):
                 return
-            if replace(found, errors=(found.errors + gaussian.errors) / 2).advantage(gaussian) < 0:
+            if not is_better(replace(found, errors=(found.errors + gaussian.errors) / 2), gaussian):
                 self.entrants.pop()
                 return
 
@@ -228,14 +233,16 @@ class Race:
         middle, spread = self.margins.gaussian(*self._moments(blend, chosen), self.cols)
         return Trial(None, self.margins.latent(self.truth, self.cols) - middle, spread**2)
 
-    def _widening(self, blend: Blend, chosen: list[Entrant]) -> Array:
-        """The table's calibration, and then each column's, which counts as far as it has cells."""
-        overall = calibration(trial := self._relative(blend, chosen))
-        own = [
-            calibration(Trial(None, trial.errors[cells], overall * trial.variances[cells]))
-            for cells in by_column(self.cols, self.table.shape[1])
-        ]
-        return np.sqrt(overall * np.array(own))
+    def _calibrated(self, blend: Blend, chosen: list[Entrant]) -> Blend:
+        """Over the table by level of variance, and then each column as far as it has cells."""
+        levels, factors = (trial := self._relative(blend, chosen)).calibrated()
+        tiers = Calibration(levels, np.maximum(factors, is_exact(trial)))
+        variances, own = trial.variances * tiers.at(trial.variances), np.ones(self.table.shape[1])
+        for j, cells in enumerate(by_column(self.cols, len(own))):
+            own[j] = calibration(Trial(None, trial.errors[cells], variances[cells]))
+            # Too narrow loses more coverage than too wide gains, so narrowing needs more cells.
+            own[j] = max(own[j], own[j] ** (len(cells) / (len(cells) + POOLED_CELLS)))
+        return replace(blend, widening=np.sqrt(own), tiers=np.array(tiers))
 
     def _refit(self, entrant: Entrant) -> Member:
         if id(entrant) not in self._refitted:
@@ -245,15 +252,9 @@ class Race:
         return self._refitted[id(entrant)]
 
 
-def _shows_structure(trial: Trial[Any], baseline: Trial[Any]) -> bool:
-    """A few held-out cells cannot pass the paired test, but they can be predicted closely."""
-    close = trial.error < baseline.error / 4 and trial.advantage(baseline) > 2
-    return close or (trial.beats(baseline) and trial.error < NOTICEABLE * baseline.error)
-
-
 def holds_variables(shape: tuple[int, int]) -> bool:
     """Whether it is so tall that its columns must be variables, whose units may not matter."""
-    return shape[0] >= 10 * shape[1]
+    return shape[0] >= VARIABLES * shape[1]
 
 
 def overlap(shape: tuple[int, int], density: float) -> float:

@@ -13,7 +13,7 @@ from mixnorm.selection.search import Search
 from mixnorm.selection.trial import SIGNIFICANT, Trial
 from mixnorm.tables.choice import calibration, walk
 from mixnorm.tables.contamination import Contamination
-from mixnorm.tables.margins import FAR_APART, MOST_ROWS, Margins
+from mixnorm.tables.margins import FAR_APART, MOST_ROWS, REPEATS, Margins
 
 
 def pooled_margin(cells: Cells) -> tuple[Margins, Contamination]:
@@ -27,7 +27,7 @@ def own_margins(cells: Cells) -> tuple[Margins, Contamination]:
     """A margin per column, from its sorted cells, thinned evenly where they are many."""
     counts = cells.column_counts.astype(int)
     ordered = np.append(cells.values[np.lexsort((cells.values, cells.cols))], cells.values.mean())
-    slots = np.arange(min(counts.max(), max(4 * len(cells) // len(counts), 2)))[:, None]
+    slots = np.arange(min(counts.max(), max(REPEATS * len(cells) // len(counts), 2)))[:, None]
     ranks = np.where(counts > len(slots), slots * (counts - 1) // max(len(slots) - 1, 1), slots)
     table = np.where(
         ranks < counts, ordered.take(np.cumsum(counts) - counts + ranks, mode="clip"), np.nan
@@ -47,7 +47,7 @@ def _sound_margins(table: Array, cols: Any) -> tuple[Margins, Contamination]:
 def share_units(cells: Cells, law: Contamination) -> bool:
     """Whether no column is evidently in other units than the rest, under this common law."""
     gross = law.suspects(cells.values, cells.cols)
-    if np.any(2 * cells[gross].column_counts > np.maximum(cells.column_counts, 4)):
+    if np.any(2 * cells[gross].column_counts > np.maximum(cells.column_counts, REPEATS)):
         return False
     cells = cells[~gross] if gross.any() else cells
     means, spreads = column_moments(cells)
@@ -55,7 +55,7 @@ def share_units(cells: Cells, law: Contamination) -> bool:
         return True
     means, spreads, counts = means[varying], spreads[varying], cells.column_counts[varying]
     # n cells have a spread of t times the usual, for a small t, with odds of about t^(n - 1).
-    narrow = spreads / np.median(spreads) < FAR_APART ** (-2 - 8 / (counts - 1))
+    narrow = spreads / np.median(spreads) < FAR_APART ** (-2 * (1 + REPEATS / (counts - 1)))
     apart = np.median(np.abs(means - np.median(means))) > FAR_APART * np.median(spreads)
     return not (narrow.any() or apart)
 

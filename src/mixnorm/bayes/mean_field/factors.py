@@ -22,12 +22,13 @@ from mixnorm.core.clock import Clock
 from mixnorm.core.threads import own_threads
 
 RANK_LIMITS = (14, 30, 62, 126)  # with the two offsets, each fills whole vector registers
-SETTLED = 1e-3  # the gain per cell and sweep at which a fit stops, in units of the noise variance
+SETTLED = 3e-3  # nats per cell and sweep at which a fit stops; more shows in no held-out cell
 SCARCE = 4  # cells per unknown, below which factors not yet found hide each other
 BOLD = 0.6  # the share of the noise that is then admitted for a while
 NOISE_CELLS = 20.0  # typical cells by which each line's own noise is shrunk
 DEAD = 0.02  # a factor with less of its second moment in its means is all doubt
-_MOST_SWEEPS = 300
+MOST_SWEEPS = 100  # a backstop
+_FOLD_IN_ROUNDS = 4  # as the first release had, whose files give the same results
 
 
 class Lines(NamedTuple):
@@ -65,17 +66,22 @@ class Factors:
         if shared_units:
             rows, columns = embeddings(cells, rng)
             model = cls(left.seeing(cells, columns), right.seeing(cells.transposed, rows))
-            model = model._settled(cells, clock)
+            model = model.refit(cells, clock)
             yield model
         most = min(min(cells.shape) - 1 + shared_units, 2 + SCARCE * len(cells) // sum(cells.shape))
         limits = sorted({min(limit, most) for limit in RANK_LIMITS})
         while True:
-            before, model = model, model._enlarged(cells, limits[0], rng, clock)
+            before, model = model, model._grown(cells, limits[0], rng)
+            if scarce := len(cells) < SCARCE * limits[0] * sum(cells.shape):
+                # Factors not yet found count as noise, which shrinks away those that would have
+                # explained it. Understating the noise for a while breaks the deadlock.
+                model = model.refit(cells, clock, BOLD, RANK_LIMITS[0])
+            model = model.refit(cells, clock)
             yield model
             # Factors that implicit features carry cost nothing, so they do not call for more.
-            if len(limits) > 1 and model._supported(model.left.deviations).sum() >= 0.9 * limits[0]:
+            if len(limits) > 1 and model._supported() >= limits[0] - 1:
                 del limits[0]
-            elif not model._is_scarce(cells) or not 1e-6 < model._noise / before._noise < 0.8:
+            elif not scarce or model._noise > BOLD * before._noise:
                 return
 
     @property
@@ -91,8 +97,25 @@ class Factors:
         offsets = "row and column offsets" if self.left.prior[0] else "column offsets"
         return f"{offsets} and shrunken factors of rank {self.rank}" if self.rank else offsets
 
-    def refit(self, cells: Cells, clock: Clock) -> "Factors":
-        return self._settled(cells, clock)
+    @own_threads()
+    def refit(
+        self, cells: Cells, clock: Clock, caution: float = 1.0, sweeps: int = MOST_SWEEPS
+    ) -> "Factors":
+        model = self
+        for _ in range(sweeps):
+            right, column_gain = model.right.updated(model.left, cells.transposed, caution)
+            right = right.with_learnt_prior()
+            left, row_gain = model.left.updated(right, cells, caution)
+            # Only products of the two noises matter; left alone they drift apart and overflow.
+            level = float(right.typical_noise)
+            left, right = (
+                left.with_learnt_prior().with_noise_times(level),
+                right.with_noise_times(1 / level),
+            )
+            model = replace(model, left=left, right=right)._on_principal_axes()
+            if row_gain + column_gain < SETTLED * len(cells) or clock.expired:
+                break
+        return model
 
     def predict(self, cells: Cells) -> tuple[Array, Array]:
         rows, columns = self.rows(), self.columns()
@@ -142,47 +165,8 @@ class Factors:
     def _noise(self) -> float:
         return float(self.left.noise.mean() * self.right.noise.mean())
 
-    def _is_scarce(self, cells: Cells) -> bool:
-        return len(cells) < SCARCE * self.rank_limit * sum(cells.shape)
-
-    def _enlarged(
-        self, cells: Cells, limit: int, rng: np.random.Generator, clock: Clock
-    ) -> "Factors":
-        """Fill the rank up to `limit`, and fit."""
-        model = self._grown(cells, limit, rng) if limit > self.rank else self
-        if model._is_scarce(cells):
-            # Factors not yet found count as noise, which shrinks away the factors that would have
-            # explained it. Understating the noise for a while breaks the deadlock.
-            return model._settled(cells, clock, BOLD, 15)._settled(cells, clock)
-        model = model._settled(cells, clock)
-        same = np.eye(model.rank)
-        return model._transformed(same, same, model._supported(model.left.mean))
-
-    @own_threads()
-    def _settled(
-        self, cells: Cells, clock: Clock, caution: float = 1.0, sweeps: int = _MOST_SWEEPS
-    ) -> "Factors":
-        model, shared_units = self, bool(self.left.prior[0])
-        for _ in range(sweeps):
-            left, right, noise = model.left, model.right, model._noise
-            by_column = cells.transposed
-            right, column_gain = right.updated(left, by_column, 2, caution)
-            right = right.with_learnt_offsets(cells.column_counts, shared_units)
-            right = right.with_learnt_slopes(cells.column_counts)
-            left, row_gain = left.updated(right, cells, 2, caution)
-            left = left.with_learnt_offsets(cells.row_counts, shared_units)
-            left = left.with_learnt_slopes(cells.row_counts)
-            # Only products of the two noises matter; left alone they drift apart and overflow.
-            level = float(right.typical_noise)
-            left, right = left.with_noise_times(level), right.with_noise_times(1 / level)
-            model = replace(model, left=left, right=right)._on_principal_axes()
-            settled = row_gain + column_gain < SETTLED * len(cells) and model._noise > 0.99 * noise
-            if settled or clock.expired:
-                break
-        return model
-
-    def _supported(self, means: Array) -> Array:
-        """A flag per factor: whether the bound on the evidence is higher with it than without.
+    def _supported(self) -> int:
+        """The number of factors with which the bound on the evidence is higher than without.
 
         At a fixed point, twice the difference is sum_i u_i^2 / var u_i less the sum over both
         sides of log(prior / variance).
@@ -192,11 +176,13 @@ class Factors:
             np.log(side.prior[OFFSETS:] / side.variance[:, OFFSETS:]).sum(0)
             for side in (left, right)
         )
-        return np.sum(means[:, OFFSETS:] ** 2 / left.variance[:, OFFSETS:], axis=0) > cost
+        gain = np.sum(left.deviations[:, OFFSETS:] ** 2 / left.variance[:, OFFSETS:], axis=0)
+        return int(np.sum(gain > cost))
 
     def _grown(self, cells: Cells, limit: int, rng: np.random.Generator) -> "Factors":
         """With new factors along the residual's leading singular vectors, by power iteration."""
-        added = limit - self.rank
+        if (added := limit - self.rank) <= 0:
+            return self
         sides, views = (self.left, self.right), (cells, cells.transposed)
         probe = rng.standard_normal((cells.shape[0], added))
         for axis in (1, 0) * POWER_ROUNDS:
@@ -225,10 +211,8 @@ class Factors:
         ]
         alive = np.maximum(shares[0] * strengths, shares[1]) > DEAD * strengths
         alive &= strengths > 1e-14 * strengths[-1]
-        return self._transformed(to_left[:, ::-1], to_right[:, ::-1], alive[::-1])
-
-    def _transformed(self, to_left: Array, to_right: Array, keep: Array) -> "Factors":
-        left, right = self.left.rotated(to_left[:, keep]), self.right.rotated(to_right[:, keep])
+        kept = np.flatnonzero(alive)[::-1]
+        left, right = self.left.rotated(to_left[:, kept]), self.right.rotated(to_right[:, kept])
         return replace(self, left=left, right=right)
 
 
@@ -243,6 +227,8 @@ def _lines(side: Side) -> Lines:
 def _fold_in(like: Side, other: Side, cells: Cells) -> Side:
     """Beliefs about new lines under the prior of `like`. No line's result depends on another's."""
     side = like.unseen(cells)
-    for _ in range(4 if len(cells) else 0):
-        side, _ = side.updated(other, cells, min(len(like.prior), 8), 1.0, learn_noise=False)
+    for _ in range(_FOLD_IN_ROUNDS if len(cells) else 0):
+        side, _ = side.updated(
+            other, cells, 1.0, min(len(like.prior), 2 * _FOLD_IN_ROUNDS), learn_noise=False
+        )
     return side

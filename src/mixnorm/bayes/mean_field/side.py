@@ -20,16 +20,15 @@ _TINY = 1e-300
 class Side:
     """Independent Gaussian beliefs about each coordinate of each line, and their prior.
 
-    Coordinate f has prior N(0, prior[f]); with a prior of 0 it is fixed. The offset's prior mean is
-    linear in the log of the line's number of cells: much-rated films are rated higher. Implicit
-    features add `features @ slopes` to the prior mean of every coordinate.
+    Coordinate f has prior N(0, prior[f]); with a prior of 0 it is fixed. Implicit features add
+    `features @ slopes` to the prior mean of every coordinate.
     """
 
     mean: Array  # (lines, OFFSETS + rank)
     variance: Array  # the same shape
     noise: Array  # (lines,); cell (i, j) has noise variance rows.noise[i] * columns.noise[j]
     prior: Array  # (OFFSETS + rank,)
-    trend: Array  # the offset's prior mean (second row) at two log counts (first row)
+    trend: Array  # in earlier files, the offset's prior mean (second row) at two log counts
     typical_noise: Array  # a scalar
     noise_prior: Array  # a scalar: each line's noise is shrunk as by this many typical cells
     axis: Array  # a scalar: 0 for the rows, 1 for the columns
@@ -71,13 +70,18 @@ class Side:
     def deviations(self) -> Array:
         return self.mean - self.features @ self.slopes if self.slopes.size else self.mean
 
-    def with_learnt_slopes(self, counts: Array) -> "Side":
-        """A ridge regression on the features, in which a line counts as far as its cells set it."""
+    def with_learnt_prior(self) -> "Side":
+        """The spread of the offsets and the slopes, moved towards their best marginal likelihood.
+
+        The slopes are a ridge regression, in which a line counts as far as its cells set it.
+        """
+        prior, deviations = self.prior.copy(), self.deviations
+        if spread := prior[self.axis]:
+            known = np.sum(1 - self.variance[:, self.axis] / spread)
+            prior[self.axis] = max(np.sum(deviations[:, self.axis] ** 2) / (known + _TINY), 1e-12)
         if not self.slopes.size:
-            return self
-        slopes, mean = self.slopes.copy(), self.mean.copy()
-        deviations, ridge = self.deviations, RIDGE * np.eye(len(slopes))
-        deviations[:, self.axis] -= self.expected_offset(counts)
+            return replace(self, prior=prior)
+        slopes, mean, ridge = self.slopes.copy(), self.mean.copy(), RIDGE * np.eye(len(self.slopes))
         for block in filter(len, ([int(self.axis)], range(OFFSETS, len(self.prior)))):
             known = np.maximum(1 - self.variance[:, block] / self.prior[block], 0.0)
             gram = (self.features.T * known.max(1)) @ self.features + ridge
@@ -86,7 +90,7 @@ class Side:
             )
             slopes[:, block] += shift
             mean[:, block] += (1 - known) * (self.features @ shift)
-        return replace(self, mean=mean, slopes=slopes)
+        return replace(self, mean=mean, prior=prior, slopes=slopes)
 
     def placed(self, flags: Array, other_flags: Array) -> "Side":
         """These lines at the flagged positions, and lines without a cell at all the others."""
@@ -125,7 +129,7 @@ class Side:
         return np.asarray(np.interp(np.log1p(counts), self.trend[0], self.trend[1]))
 
     def updated(
-        self, other: "Side", cells: Cells, steps: int, caution: float, learn_noise: bool = True
+        self, other: "Side", cells: Cells, caution: float, steps: int = 2, learn_noise: bool = True
     ) -> tuple["Side", float]:
         """Better beliefs given the other side's, and the gain in twice the log-likelihood bound.
 
@@ -175,27 +179,6 @@ class Side:
     def with_noise_times(self, factor: float) -> "Side":
         typical = np.array(factor * self.typical_noise)
         return replace(self, noise=factor * self.noise, typical_noise=typical)
-
-    def with_learnt_offsets(self, counts: Array, follow_counts: bool) -> "Side":
-        """The prior of the offsets moved towards its maximum marginal likelihood."""
-        axis, spread = self.axis, self.prior[self.axis]
-        if spread == 0:
-            return self
-        known = 1 - self.variance[:, axis] / spread  # the share of each offset that its cells set
-        deviation = self.deviations[:, axis] - self.expected_offset(counts)
-        prior = self.prior.copy()
-        prior[axis] = max(deviation @ deviation / (known.sum() + _TINY), 0.1 * spread, 1e-12)
-        if not follow_counts:
-            return replace(self, prior=prior)
-        logs = np.log1p(counts)
-        ends = np.array([logs[counts > 0].min(), logs.max()])
-        design = np.column_stack([np.ones(len(logs)), np.clip(logs, *ends) - ends[0]])
-        # The added identity keeps the slope tame where the counts hardly differ.
-        shift = np.linalg.solve((design.T * known) @ design + np.eye(2), design.T @ deviation)
-        heights = np.interp(ends, *self.trend) + shift[0] + shift[1] * (ends - ends[0])
-        mean = self.mean.copy()
-        mean[:, axis] += (1 - known) * (design @ shift)
-        return replace(self, mean=mean, prior=prior, trend=np.array([ends, heights]))
 
     def second_moment(self) -> Array:
         """The mean over lines of E[x x'], for the factors' deviations x from their prior mean."""

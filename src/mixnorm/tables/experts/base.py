@@ -7,8 +7,7 @@ import numpy as np
 from mixnorm.core.arrays import Array
 
 LEAST_VARIANCE = 1e-12  # keeps a covariance invertible when columns are exactly dependent
-SETTLED = 3e-3  # the gain in log likelihood per cell at which EM stops
-MOST_STEPS = 30
+STEPS = 3  # of EM for mixtures and Student weights; more fit the rows better, not the holes
 FREEDOM = 4.0  # of Student's t wherever tails are heavy: the most with no fourth moment
 
 

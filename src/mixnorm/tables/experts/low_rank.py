@@ -14,10 +14,9 @@ from mixnorm.core.clock import Clock
 from mixnorm.posteriors.outcome import Outcome
 from mixnorm.selection.search import Search
 from mixnorm.tables.engine import factorise
-from mixnorm.tables.experts.base import FREEDOM, LEAST_VARIANCE, row_variances, tail_of
+from mixnorm.tables.experts.base import FREEDOM, LEAST_VARIANCE, STEPS, row_variances, tail_of
 
 _PLAIN = np.array(FREEDOM), np.array(False)
-REWEIGHTINGS = 10  # of a row's cells under heavy tails
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +108,7 @@ class LowRank:
         seen, slopes = ~np.isnan(table), self.loadings[:, 1:]
         centred, rank = np.nan_to_num(table - self.loadings[:, 0]), slopes.shape[1]
         trust, pairs = 1.0 * seen, _outer(slopes)
-        for remaining in range(REWEIGHTINGS * self.heavy, -1, -1):
+        for remaining in range(STEPS * self.heavy, -1, -1):
             precisions = trust / self.noise
             ridge = 1 + precisions @ self.doubt[:, 1:]
             grams = (precisions @ pairs).reshape(len(table), rank, rank)

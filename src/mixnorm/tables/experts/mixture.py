@@ -7,12 +7,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from mixnorm.bayes.mean_field.factors import MOST_SWEEPS, SETTLED
 from mixnorm.core.arrays import Array
 from mixnorm.kernels import choose
 from mixnorm.tables.experts.base import (
     LEAST_VARIANCE,
-    MOST_STEPS,
-    SETTLED,
+    STEPS,
     Expert,
     row_variances,
     tail_of,
@@ -20,8 +20,7 @@ from mixnorm.tables.experts.base import (
 from mixnorm.tables.experts.conditioning import condition_rows
 
 PRIOR_ROWS = 8.0  # that a component's prior is worth, so that a small one does not fit its own rows
-PRIOR_SIZE = 0.25  # of that prior: a component starts at half the width of the whole
-MIXTURE_STEPS = 3  # of EM; further ones fit the rows better and the holes no better
+LOOSER = 0.1  # on the shrinkage in draws; what is best for a fill would weaken their relations
 _SHRINKAGES = 10 ** -np.r_[0:3:0.5, 3:9]
 
 
@@ -45,7 +44,7 @@ class Gaussian:
         model = cls(np.zeros(width), np.eye(width), np.ones(width) / 2, one, one)
         for shrinkage in _SHRINKAGES:
             # The rows' own evidence outweighs a prior of far more rows than there are columns.
-            if shrinkage * height <= 10 * width:
+            if shrinkage * height <= PRIOR_ROWS * width:
                 model = replace(model, shrinkage=np.array(shrinkage))
                 yield (model := model.refit(table, np.empty(0), np.ones(len(table))))
 
@@ -66,7 +65,7 @@ class Gaussian:
     def refit(self, table: Array, steps: Array, weights: Array) -> Self:
         model, before, width = self, -np.inf, table.shape[1]
         counts = np.count_nonzero(~np.isnan(table), axis=1)
-        for _ in range(MOST_STEPS):
+        for _ in range(MOST_SWEEPS):
             likelihood, distances, (total, first, second) = model.as_mixture.sums(table, weights, 0)
             shift = first[0] / total
             scatter = second[0] / total - np.outer(shift, shift) + LEAST_VARIANCE * np.eye(width)
@@ -89,9 +88,10 @@ class Gaussian:
 
 
 def loosened(expert: Expert) -> Expert:
-    """For draws. The shrinkage that is best for a fill would weaken the relations in them."""
     return (
-        replace(expert, shrinkage=expert.shrinkage / 10) if isinstance(expert, Gaussian) else expert
+        replace(expert, shrinkage=expert.shrinkage * LOOSER)
+        if isinstance(expert, Gaussian)
+        else expert
     )
 
 
@@ -114,10 +114,10 @@ class Mixture:
         """Mixtures of these numbers of components, started at random rows."""
         count, nowhen = sum(sizes), np.empty(0)
         centres = gaussian.condition(table[rng.choice(len(table), count)], nowhen)[0]
-        covariances = np.tile(PRIOR_SIZE * gaussian.covariance, (count, 1, 1))
+        covariances = _portions(gaussian.covariance, np.array(sizes))
         common = gaussian.noise, gaussian.freedom, gaussian.covariance, np.cumsum((0, *sizes))
         model = cls(1 / np.repeat(sizes, sizes), centres, covariances, *common)
-        for _ in range(MIXTURE_STEPS):
+        for _ in range(STEPS):
             model = model.refit(table, nowhen, np.ones(len(table)))
         return model
 
@@ -153,8 +153,8 @@ class Mixture:
         totals, firsts, seconds = map(np.concatenate, zip(*sums, strict=True))
         shifts = firsts / (totals[:, None] + LEAST_VARIANCE)
         scatters = seconds - shifts[:, :, None] * firsts[:, None, :]
-        rows = PRIOR_ROWS
-        covariances = (scatters + rows * PRIOR_SIZE * self.overall) / (totals + rows)[:, None, None]
+        prior = PRIOR_ROWS * _portions(self.overall, np.diff(self.members))
+        covariances = (scatters + prior) / (totals + PRIOR_ROWS)[:, None, None]
         shares = (totals + 1) / len(table)
         return replace(self, shares=shares, means=self.means + shifts, covariances=covariances)
 
@@ -181,3 +181,10 @@ class Mixture:
         components = levels[own], self.means[own], precisions[own], self.noise
         run = choose(condition_rows, table.size * components[1].size / 10)
         return run(np.ascontiguousarray(table), weights, components, *outputs)  # type: ignore[arg-type]
+
+
+def _portions(covariance: Array, sizes: Array) -> Array:
+    """For each component of these mixtures, half the covariance of its share of the volume."""
+    return np.asarray(
+        np.repeat(sizes, sizes)[:, None, None] ** (-2 / len(covariance)) * covariance / 2
+    )

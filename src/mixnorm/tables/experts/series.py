@@ -16,11 +16,11 @@ from scipy.linalg import lapack
 from mixnorm.core.arrays import Array
 from mixnorm.kernels import choose, kernel
 from mixnorm.selection.trial import SIGNIFICANT
-from mixnorm.tables.experts.base import FREEDOM, LEAST_VARIANCE
+from mixnorm.tables.experts.base import FREEDOM, LEAST_VARIANCE, STEPS
+from mixnorm.tables.margins import MOST_ROWS
 
 WIDEST_WINDOW = 200  # cells; a row costs the square of this
 ORDERS = (1, 3, 7, 13)  # a level, a trend, a week of days, a year of months
-STEPS = 3  # of EM at each order, and of reweighting in a fill
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +40,8 @@ class Series:
         for order in ORDERS:
             whole, size = np.flatnonzero(ages >= order), (order + 1) * width
             if size > min(len(whole), WIDEST_WINDOW):
+                return
+            if order == ORDERS[-1] and 2 * cells.size > MOST_ROWS:  # too long to be of months
                 return
             windows = _windows(filled, order)[whole]
             model = replace(model, mean=windows.mean(0))
@@ -68,7 +70,16 @@ class Series:
         mean, variance = np.zeros(table.shape), np.ones(table.shape)
         shape = len(table), len(self.columns)
         mean[:, self.columns] = (holes.draw(rng) if rng else holes.filled)[places].reshape(shape)
-        variance[:, self.columns] = holes.variances()[places].reshape(shape)
+        variances, squares = (part[places].reshape(shape) for part in holes.variances())
+        # Where a column's cells are harder to predict from their neighbours, its holes are too.
+        seen, fitted = ~np.isnan(table[:, self.columns]), self.order + 2
+        usual = (np.sum(squares * seen, axis=0) + 1) / (count := seen.sum(0) + 1)
+        if self.across:  # the first and last columns have one neighbour, and only seem easy
+            usual, count = np.maximum(usual, np.median(usual)), count.sum()
+        # Akaike's final prediction error: a short series flatters its own fit.
+        variance[:, self.columns] = (
+            variances * usual * (count + fitted) / np.maximum(count - fitted, 1)
+        )
         return mean, variance
 
     def refit(self, table: Array, steps: Array, weights: Array) -> Self:
@@ -145,9 +156,11 @@ def follows(table: Array, steps: Array, dated: bool = False) -> bool:
 
 def follows_along(table: Array) -> bool:
     """Whether a cell is nearer to the next in its row than to others of its row or column."""
-    near, pairs = _mean_change(np.diff(table, axis=1))
-    far = min(_mean_change(table - _shuffled(table, axis))[0] or np.inf for axis in (0, 1))
-    return bool(near < far * (0.9 - 2 / np.sqrt(pairs)) < np.inf)
+    far = min(_mean_change(table - _shuffled(table, axis)) or np.inf for axis in (0, 1))
+    # Unordered columns are like their neighbours by a chance that falls with their number.
+    return bool(
+        0 < _mean_change(np.diff(table, axis=1)) < far * (1 - table.shape[1] ** -0.5) < np.inf
+    )
 
 
 def _shuffled(table: Array, axis: int) -> Array:
@@ -155,9 +168,8 @@ def _shuffled(table: Array, axis: int) -> Array:
     return np.random.default_rng(0).permutation(table, axis=axis)
 
 
-def _mean_change(changes: Array) -> tuple[float, int]:
-    count = max(int(np.count_nonzero(~np.isnan(changes))), 1)
-    return np.nansum(np.abs(changes)) / count, count
+def _mean_change(changes: Array) -> float:
+    return float(np.nansum(np.abs(changes)) / (np.count_nonzero(~np.isnan(changes)) or 1))
 
 
 def follows_rows(expert: object) -> bool:
@@ -195,18 +207,16 @@ class _Holes:
             self.windows = _windows(self.filled, self.order)
             choose(_invert_band, band.size)(np.ascontiguousarray(self.root.T), self.covariances)
 
-    def variances(self) -> Array:
-        """An observed cell is taken as it is, and has a second measurement's variance."""
+    def variances(self) -> tuple[Array, Array]:
+        """Each cell's, and the squared standard score of an observed one given all the others.
+
+        An observed cell is taken as it is, and has a second measurement's variance.
+        """
         stiffness = np.diag(self.grams[-1]).reshape(self.order + 1, -1).sum(0)
         variances = 1 / np.outer(self.given, stiffness)
-        squares, seen = self._pulls() ** 2 * variances, np.ones(variances.shape)
+        squares = self._pulls() ** 2 * variances
         variances.put(self.grid.places, self.covariances[:, 0])
-        # Where a column's cells are harder to predict from their neighbours, its holes are too.
-        seen.put(self.grid.places, 0.0)
-        count, fitted = seen.sum(0) + 1, self.order + 2
-        usual = (squares.sum(0) + 1) / count
-        # Akaike's final prediction error: a short series flatters its own fit.
-        return np.asarray(variances * usual * (count + fitted) / np.maximum(count - fitted, 1))
+        return variances, squares
 
     def draw(self, rng: np.random.Generator) -> Array:
         drawn = self.filled.copy()
