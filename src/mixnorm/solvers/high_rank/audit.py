@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from mixnorm.core.arrays import Array, row_norms, squared_moduli, squared_norm
+from mixnorm.core.arrays import Array, squared_moduli, squared_norm
+from mixnorm.norms.factored import side_sizes
 from mixnorm.solvers.certificate import lower_bound
 from mixnorm.solvers.high_rank.splitting import Splitting
 from mixnorm.solvers.reals import inner
@@ -44,25 +45,28 @@ class Audit:
         pulled = data.adjoint(residual)
         pulled = (pulled.toarray() if data.entrywise else pulled).T
         alignment, energy = inner(residual, data.values), squared_norm(residual)
+        slackness = 0.0
         if program.alpha is not None:
-            alignment -= program.alpha * program.norm.companion_dual((pulled - net).T)
-            pulled = net
-        weights = []
+            held, pulled = pulled - net, net
+            companion_support = program.alpha * program.norm.companion_dual(held.T)
+            alignment -= companion_support
+            slackness = abs(companion_support - inner(held, splitting.fitted))
+        bare, weights = [], []
         for side, pull in (left, pulled.T @ right.rows.conj()), (right, pulled @ left.rows.conj()):
-            if side.by_rows:
-                weight = np.maximum(row_norms(pull) / np.sqrt(radius), splitting.floor)
-                weights.append(weight + cushion / (2 * radius * len(weight)))
-            else:
-                weights.append(np.array([np.linalg.norm(pull) / np.sqrt(radius) + 1e-300]))
-        support = radius * np.sqrt(weights[0].sum()) * np.sqrt(weights[1].sum())
+            weight = side_sizes(pull, side.by_rows) / np.sqrt(radius)
+            bare.append(np.maximum(weight, splitting.floor if side.by_rows else 1e-300))
+            weights.append(bare[-1] + side.by_rows * cushion / (2 * radius * len(weight)))
+        bare_support, support = (
+            radius * np.sqrt(p.sum()) * np.sqrt(q.sum()) for p, q in (bare, weights)
+        )
         self.roots = np.sqrt(weights[1])[:, None]
         weighted = Residual.of(pulled).scaled(weights[1] ** -0.5, weights[0] ** -0.5)
         self.spectrum = top_spectrum(weighted, right.rows * self.roots, count, 0.0)
         offset, inflated = splitting.data_step.offset, support * np.sqrt(self.spectrum.ceiling)
         self.bound = offset + lower_bound(alignment, energy, inflated)
-        # The dual's value if its top eigenvalue were 1, and what the excess over 1 costs.
-        self.estimate = offset + 2 * (alignment - support) - energy
-        self.excess = 2 * max(inflated - support, 0.0)
+        # The dual's value if it were exactly feasible as it stands, and what making it so costs.
+        self.estimate = offset + 2 * (alignment + slackness - bare_support) - energy
+        self.excess = 2 * (max(inflated - support, 0.0) + slackness)
 
     def regrow(self, most: int) -> None:
         """Strengthen V along the eigenvectors above 1, with at most so many new columns.
