@@ -12,6 +12,7 @@ import numpy as np
 from mixnorm.core.arrays import Array
 from mixnorm.solvers.reals import as_reals, per_real
 
+_WIDE = 16  # from this rank on, a BLAS call for each row pays
 _LARGEST_NUDGE = 0.5
 _LEAST_SLACK_STIFFNESS = 0.03  # as a share of the multiplier
 
@@ -34,8 +35,10 @@ class Side:
 
     def total(self, a: Array, b: Array) -> Any:
         """<a, b> within each ball."""
-        if self.by_rows:
+        if self.by_rows and a.shape[1] < _WIDE:
             return np.einsum("ij,ij->i", a.conj(), b).real[:, None]
+        if self.by_rows:
+            return np.vecdot(a, b).real[:, None]
         return np.vdot(a, b).real
 
     def place(self, factor: Array, slack: Any) -> Any:

@@ -1,7 +1,8 @@
 """The factored solver: descend on low-rank factors, certify, grow the rank, and repeat.
 
 The objective carries a small term `floor` * (size of the factors)^2. It makes the problem smooth
-and breaks ties towards low rank, and it is lowered whenever it is what holds the gap up.
+and breaks ties towards low rank, and it is lowered whenever it is what holds the gap up. Where the
+rank is high or the descent is slow, the splitting in `high_rank` takes over.
 """
 
 from dataclasses import replace

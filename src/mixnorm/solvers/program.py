@@ -79,8 +79,9 @@ class Program:
 
 
 def ample_rank(program: Program, count: int) -> int:
-    """With three unknowns to each of `count` measurements, more gain the tie-break about 0.1%."""
-    return max(32, 3 * count // sum(program.data.shape))
+    """For `count` measurements, further columns gain the tie-break about 0.1%."""
+    unknowns = 2.5 if program.data.entrywise else 3
+    return max(32, int(unknowns * count / sum(program.data.shape)))
 
 
 class Units:

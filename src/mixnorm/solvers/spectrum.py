@@ -20,6 +20,7 @@ _GUARDS = 6  # random vectors beside the wanted ones; a missed eigenvalue would 
 _AMPLIFICATION = 1e3  # times sqrt(side): how far a missed eigenvector must have been magnified
 _MAX_DEGREE = 20_000
 _DENSE_GAIN = 16  # BLAS beats a sparse product if at least one entry in this many is stored
+_FEW_CELLS = 1 << 14  # ... or if there are so few that SciPy's checks would be most of the cost
 _ENTRIES_AT_ONCE = 1 << 16
 
 
@@ -77,6 +78,8 @@ class Residual:
 
     @staticmethod
     def of(matrix: Any, left: Array | None = None, right: Array | None = None) -> "Residual":
+        if sparse.issparse(matrix) and math.prod(matrix.shape) <= _FEW_CELLS:
+            matrix = matrix.toarray()
         if left is not None and right is not None:
             if sparse.issparse(matrix):
                 return Residual(matrix, left, right)

@@ -65,8 +65,10 @@ class EntryStep(DataStep):
         matrix, curvatures = rho * centre, rho + self.counts
         matrix += self.sums if matrix.dtype == self.sums.dtype else self.rough_sums
         if self.alpha is not None and not self.varies[0]:
-            squares = squared_moduli(matrix) / self.alpha**2
-            self.ridges = least_ridges(squares, curvatures, self.ridges, 0.0, _NEWTON_STEPS)
+            squares = squared_moduli(matrix)
+            self.ridges = least_ridges(
+                squares, self.alpha**2, curvatures, self.ridges, 0.0, _NEWTON_STEPS
+            )
             curvatures += self.ridges[:, None]
         matrix /= curvatures
         if self.alpha is not None and self.varies[0]:
@@ -123,9 +125,9 @@ class GramStep(DataStep):
         inverse = self.reached / np.where(self.reached, self.values, 1.0)
         along = squared_moduli(self.values * self.y + rho * fitted) * inverse
         across = np.vecdot(centre, centre).real - np.vecdot(squared_moduli(fitted), inverse)
-        squares = np.hstack([along, rho**2 * np.maximum(across, 0)[:, None]]) / alpha**2
+        squares = np.hstack([along, rho**2 * np.maximum(across, 0)[:, None]])
         curvatures = np.hstack([self.values + rho, rho])
-        self.ridges = least_ridges(squares, curvatures, self.ridges, 0.0, _NEWTON_STEPS)
+        self.ridges = least_ridges(squares, alpha**2, curvatures, self.ridges, 0.0, _NEWTON_STEPS)
         return self.ridges
 
     def residual(self) -> Array:

@@ -7,16 +7,17 @@ import numpy as np
 from mixnorm.core.arrays import Array
 
 
-def least_ridges(squares: Array, curvatures: Array, ridges: Array, least: Any, steps: int) -> Array:
-    """For each row, the least ridge >= `least` with sum(squares / (curvatures + ridge)^2) <= 1.
+def least_ridges(
+    squares: Array, limit: float, curvatures: Array, ridges: Array, least: Any, steps: int
+) -> Array:
+    """For each row, the least ridge >= `least` with sum(squares / (curvatures + ridge)^2) <= limit.
 
     Newton's method on the inverse root of that sum, which is nearly linear, from `ridges`.
     """
     for _ in range(steps):
-        inverse = 1 / (curvatures + ridges[:, None])
+        inverse = np.reciprocal(curvatures + ridges[:, None])
         terms = squares * inverse
-        sizes = np.vecdot(terms, inverse)
         terms *= inverse
-        slopes = np.vecdot(terms, inverse) + 1e-300
-        ridges = np.maximum(ridges + (np.sqrt(sizes) - 1) * sizes / slopes, least)
+        sizes, slopes = terms @ np.ones(terms.shape[1]), np.vecdot(terms, inverse) + 1e-300
+        ridges = np.maximum(ridges + (np.sqrt(sizes / limit) - 1) * sizes / slopes, least)
     return ridges

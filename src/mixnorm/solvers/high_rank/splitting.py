@@ -23,6 +23,9 @@ from mixnorm.solvers.high_rank.ridges import least_ridges
 from mixnorm.solvers.program import Program
 from mixnorm.solvers.reals import as_reals
 
+_SINGLE: tuple[type, type] = np.float32, np.complex64
+_DOUBLE: tuple[type, type] = np.float64, np.complex128
+
 
 @dataclass(eq=False)
 class Factor:
@@ -48,7 +51,6 @@ class Factor:
         weighted, lowest = other.rows.conj() * other.metric[:, None], least / self.metric
         ridges = np.maximum(self.multipliers / self.metric, lowest)
         gram, pulls = other.rows.T @ weighted, target @ weighted.astype(target.dtype, copy=False)
-        pulls = pulls.astype(gram.dtype, copy=False)
         curvatures, coupling = abs(gram.diagonal()), gram.copy()
         coupling.flat[:: len(gram) + 1] = 0
         inverse = 1 / (curvatures + ridges.min())
@@ -60,11 +62,11 @@ class Factor:
             else:
                 other.rows = other.rows @ axes.conj()
         else:
-            pulls -= self.rows @ coupling
-        squares = squared_moduli(pulls) / radius
+            pulls = pulls - self.rows @ coupling
+        squares = squared_moduli(pulls)
         if not self.by_rows:
             squares = squares.sum(axis=0, keepdims=True)
-        ridges = least_ridges(squares, curvatures, ridges, lowest, 2 if exact else 1)
+        ridges = least_ridges(squares, radius, curvatures, ridges, lowest, 2 if exact else 1)
         pulls /= curvatures + ridges[:, None]
         self.rows = pulls if turn_back is None else pulls @ turn_back
         self.multipliers = ridges * self.metric
@@ -97,7 +99,7 @@ class Splitting:
         self.left, self.right = Factor(by_rows, p[:0], p, p, p), Factor(True, q[:0], q, q, q)
         self.sides = self.left, self.right
         self.leeway, self.distance = 1.0, np.inf  # below 1, Jacobi's iteration contracts
-        self.real: type = np.float32 if data_step.is_rough else np.float64
+        self.types = _SINGLE if data_step.is_rough else _DOUBLE
         self.rho, self.matrix = self._metric(), self._rounded(start)
         self.point = data_step(self.matrix, self.rho).copy()
         probes = np.random.default_rng(0).random((rows, rank)) - 0.5
@@ -119,11 +121,10 @@ class Splitting:
 
     def _rounded(self, array: Array) -> Array:
         """Arrays of M's shape are in single precision until `sharpen`, which halves their cost."""
-        is_complex = array.dtype.kind == "c"
-        return array.astype(np.result_type(self.real, 1j) if is_complex else self.real, copy=False)
+        return array.astype(self.types[array.dtype.kind == "c"], copy=False)
 
     def sharpen(self) -> None:
-        self.real = np.float64
+        self.types = _DOUBLE
         self.point, self.matrix, self.rho = map(self._rounded, (self.point, self.matrix, self.rho))
 
     def _metric(self) -> Array:
@@ -163,7 +164,7 @@ class Splitting:
         T - Z grows by `most` at most: where rho falls, the dual was falling already.
         """
         rho, self.rho = self.rho, self._metric()
-        change = np.multiply(rho / self.rho, kept, dtype=self.real)
+        change = np.multiply(rho / self.rho, kept, dtype=self.types[0])
         self.scale_dual(np.minimum(change, most, out=change))
         self.data_step.retune(self.rho)
 
