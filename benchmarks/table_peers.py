@@ -71,10 +71,11 @@ def _interpolated(order, table, scored):
     return groups.transform(lambda series: series.interpolate(limit_direction="both"))
 
 
-def myfm(train, test, rank=10, sweeps=200):
+def myfm(train, test, days=None, rank=10, sweeps=200):
     """A Bayesian factorisation machine that also knows who rated what, on both sides.
 
-    `train` is (rows, columns, values) and `test` is (rows, columns).
+    `train` is (rows, columns, values) and `test` is (rows, columns). With the `days` of both, it
+    also has a feature for each row on each day, as Koren's timeSVD++ has.
     """
     from myfm import MyFMRegressor, RelationBlock
     from scipy import sparse
@@ -88,7 +89,11 @@ def myfm(train, test, rank=10, sweeps=200):
         for side in (rated, rated.T)
     ]
     known, asked = (list(map(RelationBlock, cells[:2], sides)) for cells in (train, test))
-    model = MyFMRegressor(rank).fit(
-        None, train[2], known, n_iter=sweeps, group_shapes=[*shape, *shape[::-1]]
-    )
-    return model.predict(None, asked)
+    dated, groups = (None, None), [*shape, *shape[::-1]]
+    if days is not None:
+        pairs = np.append(train[0], test[0]), np.concatenate(days)
+        sittings = pd.MultiIndex.from_arrays(pairs).factorize()[0]
+        flags = sparse.eye(sittings.max() + 1, format="csr")[sittings]
+        dated, groups = (flags[: len(train[2])], flags[len(train[2]) :]), [flags.shape[1], *groups]
+    model = MyFMRegressor(rank).fit(dated[0], train[2], known, n_iter=sweeps, group_shapes=groups)
+    return model.predict(dated[1], asked)

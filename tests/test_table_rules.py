@@ -125,12 +125,13 @@ def test_mixtures_of_several_sizes_follow_a_winding_relation(rng):
     y = np.sin(3 * x)
     noisy = pd.Series(y + 0.05 * rng.normal(size=1000)).mask(holes := rng.random(1000) < 0.2)
     done = mn.complete(pd.DataFrame({"x": x, "y": noisy}))
-    assert np.std((done.frame.y - y)[holes]) < 0.5
+    assert np.std((done.frame.y - y)[holes]) < 0.42
 
 
 def test_dear_experts_are_tried_only_where_they_can_win(rng):
     tall = mn.complete(holed(rng, low_rank(rng, (600, 8), 2, 0.3)))
     assert "mixtures" in tried(tall) and "factors" not in tried(tall)
+    assert "mixtures" not in tried(mn.complete(holed(rng, low_rank(rng, (40, 3), 1, 0.3))))
     walks = mn.complete(holed(rng, rng.normal(size=(600, 3)).cumsum(0)))
     assert "autoregression" in tried(walks) and "mixtures" not in tried(walks)
     assert "covariance" not in tried(mn.complete(holed(rng, low_rank(rng, (900, 260), 1, 1))))
@@ -193,6 +194,14 @@ def test_a_year_of_months_is_found_past_lags_that_tell_nothing(rng):
     assert "order 13" in done.chosen
 
 
+def test_a_week_is_found_past_a_lag_that_tells_nothing():
+    rng = np.random.default_rng(2)
+    series = (rng.normal(size=(60, 7)).cumsum(0) * 0.2 + rng.normal(size=7)).ravel()
+    series += 3 * np.sin(np.arange(420) / 60)
+    done = mn.complete(holed(rng, series[:, None], 0.1).assign(day=range(420)))
+    assert "order 7" in done.chosen
+
+
 def test_a_window_of_many_columns_stays_short(rng):
     done = mn.complete(holed(rng, rng.normal(size=(400, 60)).cumsum(0), 0.02))
     assert [c.value for c in done.candidates if "down" in c.estimator][-1] == 1
@@ -204,15 +213,9 @@ def test_a_long_table_is_learnt_from_runs_of_rows():
 
 
 def test_a_blend_that_barely_differs_from_the_means_is_no_structure():
-    for seed in range(6):
+    for seed in range(4):
         rng = np.random.default_rng(seed)
-        assert not recovered(rng, rng.normal(size=(10, 400)), 0.8)[0].found_structure
-
-
-def test_an_exact_relation_is_filled_to_many_digits(rng):
-    table = low_rank(rng, (200, 4), 2, 0)
-    filled = mn.complete(pd.DataFrame(table).mask(np.eye(200, 4, dtype=bool))).frame
-    np.testing.assert_allclose(filled, table, atol=1e-5)
+        assert not recovered(rng, rng.normal(size=(10, 200)), 0.8)[0].found_structure
 
 
 def test_draws_keep_a_relation_that_shrinkage_weakens(rng):

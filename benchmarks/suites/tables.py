@@ -144,21 +144,37 @@ def pooling(bench):
 
 
 def movielens(bench):
-    frame = read("dslabs/movielens")
+    """From who rated what, and then from when as well."""
+    frame = read("dslabs/movielens")[["userId", "movieId", "rating", "timestamp"]]
     cells = np.array([pd.factorize(frame[name])[0] for name in ("userId", "movieId")])
     values, held = frame.rating.to_numpy(), np.random.default_rng(0).random(len(frame)) < 0.1
-    train = *cells[:, ~held], values[~held]
+    train, days = (*cells[:, ~held], values[~held]), frame.timestamp.to_numpy() // 86_400
+    listed = frame.assign(rating=frame.rating.mask(held))
 
     def error(predictions):
         return np.sqrt(np.mean((np.clip(predictions, 0.5, 5) - values[held]) ** 2))
 
-    found, seconds = timed(lambda: mn.recover(mn.Entries(*train, cells.max(1) + 1)))
-    ours = error(found.predict(*cells[:, held]))
-    peer = remembered("MovieLens|0|myfm", lambda: error(table_peers.myfm(train, cells[:, held])))
-    bench.record("recover on entries", "MovieLens", "recover", seconds).note(error=ours)
-    bench.record("recover on entries", "MovieLens", "myfm", peer[1]).note(error=peer[0])
-    bench.target("MovieLens: RMSE over myfm's", ours / peer[0], at_most=1)
-    bench.target("MovieLens: times sooner than myfm", peer[1] / seconds, at_least=5)
+    cases = {
+        "MovieLens": (
+            lambda: mn.recover(mn.Entries(*train, cells.max(1) + 1)).predict(*cells[:, held]),
+            None,
+        ),
+        "MovieLens with times": (
+            lambda: mn.complete(listed).frame.rating[held],
+            (days[~held], days[held]),
+        ),
+    }
+    for name, (predict, when) in cases.items():
+        ours = timed(lambda predict=predict: error(predict()))
+        peer = remembered(
+            f"{name}|0|myfm",
+            lambda when=when: error(table_peers.myfm(train, cells[:, held], when)),
+        )
+        for method, (rmse, seconds) in {"mixnorm": ours, "myfm": peer}.items():
+            bench.record("ratings", name, method, seconds).note(error=rmse)
+        remark = f"{ours[0]:.3f} against {peer[0]:.3f}"
+        bench.target(f"{name}: RMSE over myfm's", ours[0] / peer[0], at_most=1, remark=remark)
+        bench.target(f"{name}: times sooner than myfm", peer[1] / ours[1], at_least=5)
 
 
 def scale(bench):

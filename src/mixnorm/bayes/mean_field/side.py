@@ -12,7 +12,6 @@ from mixnorm.core.arrays import Array
 OFFSETS = 2
 """Coordinate 0 holds the rows' offsets and 1 the columns'; the other side is fixed at 1 there."""
 
-RIDGE = 100.0  # lines that the prior of the slopes is worth; with far fewer, its steps overshoot
 _TINY = 1e-300
 
 
@@ -77,11 +76,11 @@ class Side:
         """
         prior, deviations = self.prior.copy(), self.deviations
         if spread := prior[self.axis]:
-            known = np.sum(1 - self.variance[:, self.axis] / spread)
-            prior[self.axis] = max(np.sum(deviations[:, self.axis] ** 2) / (known + _TINY), 1e-12)
+            freedom = np.sum(1 - self.variance[:, self.axis] / spread)
+            prior[self.axis] = max(np.sum(deviations[:, self.axis] ** 2) / (freedom + _TINY), 1e-12)
         if not self.slopes.size:
             return replace(self, prior=prior)
-        slopes, mean, ridge = self.slopes.copy(), self.mean.copy(), RIDGE * np.eye(len(self.slopes))
+        slopes, mean, ridge = self.slopes.copy(), self.mean.copy(), np.eye(len(self.slopes))
         for block in filter(len, ([int(self.axis)], range(OFFSETS, len(self.prior)))):
             known = np.maximum(1 - self.variance[:, block] / self.prior[block], 0.0)
             gram = (self.features.T * known.max(1)) @ self.features + ridge

@@ -21,7 +21,7 @@ from mixnorm.tables.experts.conditioning import condition_rows
 
 PRIOR_ROWS = 8.0  # that a component's prior is worth, so that a small one does not fit its own rows
 LOOSER = 0.1  # on the shrinkage in draws; what is best for a fill would weaken their relations
-_SHRINKAGES = 10 ** -np.r_[0:3:0.5, 3:9]
+SHRINKAGES = np.geomspace(1, 1e-4, 9)  # the grid that held-out cells choose from
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +42,7 @@ class Gaussian:
         """Ever less shrinkage, each fit starting from the one before."""
         (height, width), one = table.shape, np.array(1.0)
         model = cls(np.zeros(width), np.eye(width), np.ones(width) / 2, one, one)
-        for shrinkage in _SHRINKAGES:
+        for shrinkage in SHRINKAGES:
             # The rows' own evidence outweighs a prior of far more rows than there are columns.
             if shrinkage * height <= PRIOR_ROWS * width:
                 model = replace(model, shrinkage=np.array(shrinkage))
