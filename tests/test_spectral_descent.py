@@ -52,6 +52,13 @@ def test_low_rank_programs_need_few_passes_in_any_unit(unit):
     assert mn.dantzig(data, NUCLEAR, lam).iterations <= 44
 
 
+def test_a_start_that_fits_worse_than_zero_costs_nothing():
+    truth, data = draw((6, 7), 1, 20)
+    lam = 0.5 * noise_correlation(data, NUCLEAR, data.values)
+    far = mn.dantzig(data, NUCLEAR, lam, start=-1e6 * truth)
+    assert far.iterations == mn.dantzig(data, NUCLEAR, lam).iterations
+
+
 @pytest.mark.parametrize("norm", [NUCLEAR, mn.KyFan(20)], ids=repr)
 def test_the_followed_prox_settles_on_the_exact_one_as_the_rank_changes(norm):
     rng, shrink = np.random.default_rng(1), Shrinker(norm)

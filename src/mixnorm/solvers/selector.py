@@ -99,6 +99,9 @@ def _estimate(
         start = real_array("start", start.matrix() if isinstance(start, Fit) else start, 2)
         if start.shape != data.shape:
             raise ValueError(f"start has shape {start.shape}, but the matrix has {data.shape}")
+        misfit = design.values - design.forward(start / design.matrix_unit)
+        if squared_norm(misfit) > squared_norm(design.values):
+            start = None  # zero fits better, and steps sized by a far start can stall
     details: dict[str, Any] = {}
     with monitor:
         if noise is not None:
