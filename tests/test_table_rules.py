@@ -101,6 +101,16 @@ def test_the_fill_of_a_skewed_percentage_stops_at_100_but_an_amount_does_not(rng
     assert Margins.fit(table).high.tolist() == [100, np.inf]
 
 
+def test_a_steady_trend_passes_100_and_one_that_levels_off_does_not(rng):
+    days = np.arange(120.0)
+    table = pd.DataFrame({"day": days, "count": days + 0.3 * rng.normal(size=120) + 1})
+    table["percent"] = 99 / (1 + np.exp(4 - days / 12)) + 0.1 * rng.normal(size=120)
+    table.iloc[96:, 1:] = np.nan
+    done = mn.complete(table)
+    assert done.frame["count"][119] > 112
+    assert done.interval(0.999)[1].percent.max() <= 100 and done._fills.model.margins.high[2] == 100
+
+
 def test_a_member_counts_for_less_where_it_is_unsure():
     blend = Blend((), np.full((2, 1), 0.5), Margins.straight(np.zeros(1), np.ones(1)), np.ones(1))
     mean, _ = blend.combined(np.array([[1.0], [900]]), np.array([[1.0], [1e4]]), np.zeros(1, int))

@@ -138,7 +138,7 @@ class DenseFit:
         """
         law = Contamination.fit(_with_stand_ins(table[sample_rows(table)]))
         sample, steps = learnable(table, steps, law)
-        margins = Margins.fit(_with_stand_ins(sample))
+        margins = Margins.fit(_with_stand_ins(sample), in_order=True)
         modelled = np.fmax.reduce(sample) > np.fmin.reduce(sample)
         # One cell says nothing of its column's spread, so the whole table's stands in.
         doubt = np.where(np.sum(~np.isnan(sample), axis=0) > 1, 0.0, _overall(sample)[1])

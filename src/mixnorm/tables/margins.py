@@ -19,6 +19,7 @@ MOST_LEVELS = 32  # distinct values of a rating scale
 FAR_APART = 15.0  # a ratio of levels or spreads that columns on one scale do not reach
 REPEATS = 4  # cells per level, or on one extreme, that show it to be no chance
 FAR_BELOW = 1e-3  # of the least value: a logarithm's knee, and the floor of a positive column
+STEADY = 0.99  # a correlation with time that a trend has, and a curve that levels off has not
 _PROBES = np.linspace(0.02, 0.98, 25)  # the quantiles by which a margin is judged
 _ALL = slice(None)
 
@@ -41,7 +42,7 @@ class Margins:
         return cls(location, scale, zero, zero, zero - np.inf, zero + np.inf, zero)
 
     @classmethod
-    def fit(cls, table: Array) -> Self:
+    def fit(cls, table: Array, in_order: bool = False) -> Self:
         """From the columns of a table with NaN in its holes, none of them empty."""
         ordered, counts = np.sort(table, axis=0), np.count_nonzero(~np.isnan(table), axis=0)
         least, most = ordered[0], quantiles(ordered, counts, np.ones((1, 1)))[0]
@@ -83,6 +84,11 @@ class Margins:
         whole = _whole(low, most)
         missing = counts * ndtr(-margins.latent(whole))
         stops = np.where(margins.knee > 0, missing > REPEATS, 2 * most - probes[-2] >= whole)
+        for j in np.flatnonzero(stops & in_order & (counts > 2)):
+            # A trend that shows no sign of slowing is no sample of a bounded law.
+            times = np.flatnonzero(~np.isnan(table[:, j]))
+            course = margins.latent(table[times, j], j)
+            stops[j] = abs(course @ (times - times.mean())) < STEADY * counts[j] * times.std()
         return replace(margins, high=np.where(stops, np.minimum(high, whole), high))
 
     def standardising(self, table: Array) -> Self:
