@@ -258,3 +258,9 @@ def test_labels_with_very_many_levels_are_left_open(rng):
     frame = holed(rng, rng.normal(size=(900, 1)))
     frame["street"] = pd.Series(rng.integers(150, size=900).astype(str)).mask(frame.index < 9)
     assert mn.complete(frame).frame.street.isna().sum() == 9
+
+
+def test_a_wide_interval_of_a_possible_percentage_stops_at_100(rng):
+    margins = Margins.fit(rng.uniform(40, 70, (50, 1)))
+    high = margins.interval(np.array([[70.0], [120]]), np.full((2, 1), 30.0), 0.9)[1]
+    assert high[0] == 100 and high[1] > 150

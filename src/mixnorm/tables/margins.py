@@ -82,8 +82,9 @@ class Margins:
 
         # Shares and percentages: the whole is within a short tail's reach, or cuts a long one off.
         whole = _whole(low, most)
-        missing = counts * ndtr(-margins.latent(whole))
-        stops = np.where(margins.knee > 0, missing > REPEATS, 2 * most - probes[-2] >= whole)
+        upper_quartile = probes[3 * len(probes) // 4]
+        stops = (margins.knee == 0) & (2 * most - upper_quartile >= whole)
+        stops |= counts * ndtr(-margins.latent(whole)) > REPEATS
         for j in np.flatnonzero(stops & in_order & (counts > 2)):
             # A trend that shows no sign of slowing is no sample of a bounded law.
             times = np.flatnonzero(~np.isnan(table[:, j]))
