@@ -26,9 +26,6 @@ SPARE_FACTORS = 3
 SMALL_GAIN, COSTLY_GAIN = 0.01, 0.04  # shares of the squared error that cheap and other passes earn
 HASTE = 5  # so much rougher than the final one may a model of the search be
 CHANCE = 2.0  # standard errors by which a hold-out may flatter or wrong a model
-# A factor has stood out from noise in training, and one that did so by chance would predict worse
-# than none. So one standard error confirms it.
-CONFIRMED = 1.0
 
 
 @dataclass(eq=False)
@@ -56,20 +53,28 @@ class Grower:
         self, start: FactorModel, holdout: Holdout | None, rival: Trial[Review] | None = None
     ) -> Trial[Review]:
         """It gives up at once if the start predicts worse than `rival`."""
-        needed = 0.0
+        highest, called_for = 0, False
 
         def moves(best: Trial[Review]) -> Iterator[Trial[Review]]:
-            nonlocal needed
+            nonlocal called_for
             self._keep(self.label, best.model.model)
-            for model, margin in self._proposals(best.model, holdout):
-                own, needed = model.own_noise if best.model.model.rank else self.own_noise, margin
+            for model, shown in self._proposals(best.model, holdout):
+                own = model.own_noise if best.model.model.rank else self.own_noise
+                called_for = shown
                 yield self.tried(replace(model, own_noise=own), holdout)
 
         def accepts(trial: Trial[Review], best: Trial[Review]) -> bool:
+            nonlocal highest
             new, old = trial.model.model, best.model.model
-            if new.rank > old.rank or new.outliers > 0 == old.outliers:
-                return trial.improves(best, needed)
-            return trial.improves(best, CHANCE) and trial.gain(best) > self.worthwhile(new)
+            highest = max(highest, old.rank)  # a rank given up must earn its return, or it cycles
+            pays = trial.gain(best) > self.worthwhile(new)
+            if new.rank <= highest and not new.outliers > 0 == old.outliers:
+                return pays and trial.improves(best, CHANCE)
+            if not old.rank:
+                return trial.improves(best, -np.inf)  # the verdict will judge it
+            if called_for:  # by all the measurements, so the few held out have only a veto
+                return trial.improves(best, -SIGNIFICANT)
+            return pays and trial.improves(best, 0.0)
 
         first = self.tried(self._kept(self.label) or start, holdout)
         if rival and first.advantage(rival) < -CHANCE:
@@ -123,27 +128,23 @@ class Grower:
 
     def _proposals(
         self, found: Review, holdout: Holdout | None
-    ) -> Iterator[tuple[FactorModel, float]]:
-        """Each with the advantage that it needs: none, if the residuals call for it."""
+    ) -> Iterator[tuple[FactorModel, bool]]:
+        """Each with whether the residuals call for it."""
         model = found.model
-        called_for = -CHANCE if model.rank else -np.inf
         if self.cheap and (even := growth.with_even_noise(found)):
-            # What training has yet to fit can pass for gross errors, and is then never fitted.
-            yield even, CHANCE
+            # What training has yet to fit can pass for noise, and is then never fitted.
+            yield even, False
         spikes = growth.strongest_spikes(found, self.geometry, self.data.y.shape[1])
-        clear = spikes.significant if spikes else 0
-        if spikes and spikes.gains[:clear].sum() >= self.worthwhile(model):
-            yield growth.with_factors(found, spikes, clear), called_for
+        if spikes and spikes.gains[: spikes.significant].sum() >= self.worthwhile(model):
+            yield growth.with_factors(found, spikes, spikes.significant), True
         if model.rank and not model.own_noise:
-            yield replace(model, own_noise=True), CHANCE
+            yield replace(model, own_noise=True), False
         # Only now, since what those would explain can look like gross errors too.
         if robust := growth.with_outliers(found):
-            # Columns with gross errors have wide bars, so their gain hardly counts in the test.
-            yield robust, min(called_for, -SIGNIFICANT)
+            yield robust, True
         if spikes and self.cheap and (holdout or not model.rank):
             # Training can find factors that the residuals' spectrum hides, or that make up a tail.
-            spare = growth.with_factors(found, spikes, clear + SPARE_FACTORS)
-            yield spare, CONFIRMED if model.rank else called_for
+            yield growth.with_factors(found, spikes, spikes.significant + SPARE_FACTORS), False
 
     def _keep(self, name: str, model: FactorModel) -> None:
         if name:

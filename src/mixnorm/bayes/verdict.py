@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mixnorm.bayes.grower import CHANCE, CONFIRMED, SMALL_GAIN, Grower
+from mixnorm.bayes.grower import CHANCE, SMALL_GAIN, Grower
 from mixnorm.bayes.inference import Holdout
 from mixnorm.bayes.model import FactorModel
 from mixnorm.bayes.readout import coefficients, held_out_errors
@@ -15,6 +15,10 @@ from mixnorm.bayes.review import HeldOut, Review, review
 from mixnorm.selection.trial import SIGNIFICANT, Calibration, Trial
 
 ZERO, MEAN, RIDGE = "the zero matrix", "the mean column", "ridge regression"
+# A factor has stood out from noise in training, and one that did so by chance would predict worse
+# than none. So one standard error confirms it.
+CONFIRMED = 1.0
+SOFTER = 5  # from one ridge to the next; the error bars take the one chosen for the truth
 WEAK = 1 / 3  # a share of the squares that a fit cannot predict
 FEW_HELD_OUT = 100
 DOUBT = 0.1  # in the remainder's share, up to which the error bars need no further fold
@@ -154,7 +158,7 @@ class Judge:
 
         def softer(best: Trial[Remainder]) -> list[Trial[Remainder]]:
             """Only near one measurement per cell does the exact size of a small ridge matter."""
-            law = best.model._replace(softening=best.model.softening / 30)
+            law = best.model._replace(softening=best.model.softening / SOFTER)
             return [self._tried(fitted, law)] if self.load > 1 / 2 else []
 
         first = self._tried(fitted, Remainder(shares.mean, shares.mean))
