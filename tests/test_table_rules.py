@@ -58,10 +58,11 @@ def test_rare_sound_values_are_no_slips_and_a_code_among_few_levels_is(rng):
         "flag": np.arange(600) < 2,
         "claims": np.where(np.arange(600) < 12, rng.lognormal(5, 1, 600), 0),
         "wealth": rng.lognormal(0, 3, 600),
+        "roads": np.append(rng.integers(1, 9, 450), [24] * 150),
         "stars": np.append(rng.integers(1, 6, 570), [99] * 30),
     }
     table = pd.DataFrame(columns).to_numpy(float)
-    assert Contamination.fit(table).suspects(table).sum(0).tolist() == [0, 0, 0, 30]
+    assert Contamination.fit(table).suspects(table).sum(0).tolist() == [0, 0, 0, 0, 30]
 
 
 def test_a_few_cells_are_slow_to_call_one_of_them_a_slip(rng):
@@ -74,6 +75,13 @@ def test_a_row_of_codes_is_no_multiple_of_a_sound_row(rng):
     table[0], table[1] = -999, table[2:].sum(0)
     gross, sizes = Contamination.fit(table).judge_table(table)
     assert gross.rows.tolist() == [0] * 5 and np.flatnonzero(sizes).tolist() == [1]
+
+
+def test_a_large_row_with_one_slip_is_no_multiple(rng):
+    table = np.hstack([rng.lognormal(size=(300, 4)), 20 + 3 * rng.normal(size=(300, 3))])
+    table[0] = [2.5, 4, 4, 4, 20, 20, 60]
+    gross, sizes = Contamination.fit(table).judge_table(table)
+    assert gross.values.tolist() == [60] and not sizes.any()
 
 
 def test_a_wild_logarithm_is_tempered_on_both_sides(rng):

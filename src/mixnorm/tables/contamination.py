@@ -43,8 +43,16 @@ class Contamination:
         sound = np.minimum(1 - GROSS_SHARE / 2, 1 - 1 / np.maximum(counts - 1, 1))[None]
         reach = quantiles(np.sort(np.abs(distinct - middle), axis=0), counts, sound)
         scale = np.where(freedom > 1, reach / ndtri(1 - GROSS_SHARE / 4), np.inf)
-        kept = np.sqrt(1 + places - np.maximum.accumulate(first * places)) % 1 == 0
-        kept &= np.abs(ordered - middle) / scale <= _even_odds(freedom)
+        before = places - np.maximum.accumulate(first * places)
+        after = (
+            np.minimum.accumulate(
+                np.where(np.roll(first, -1, 0) & (places < seen), places, seen - 1)[::-1]
+            )[::-1]
+            - places
+        )
+        # Gross cells are few, so the more of its column a value holds, the farther it must lie.
+        limit = _even_odds(freedom) * (1 + (before + np.maximum(after, 0)) / seen / GROSS_SHARE)
+        kept = (np.sqrt(1 + before) % 1 == 0) & (np.abs(ordered - middle) / scale <= limit)
         return cls(Margins.fit(np.where(kept, ordered, np.nan)), freedom)
 
     @classmethod
@@ -74,7 +82,7 @@ class Contamination:
     def judge(self, cells: Cells) -> tuple[Array, Array]:
         """A flag per gross cell, and each row's multiple: 0 for an ordinary row.
 
-        A multiple costs what a gross cell does, so it has to account for one.
+        A multiple has to account for a gross cell, and to be the likelier story of the whole row.
         """
         gross, sizes = self.suspects(cells.values, cells.cols), np.zeros(cells.shape[0])
         if not gross.any():
@@ -89,6 +97,9 @@ class Contamination:
         scaled = rest.values / np.where(ends, sizes[rest.rows], 1.0)
         gains = self.chance(rest.values, rest.cols) - self.chance(scaled, rest.cols)
         sizes *= np.bincount(rest.rows, gains, len(sizes)) > 0.5
+        gains = self._log_density(scaled, rest.cols) - self._log_density(rest.values, rest.cols)
+        gains -= np.log(rest.values / scaled) * (self.margins.knee[rest.cols] == 0)  # the Jacobian
+        sizes *= np.bincount(rest.rows, gains, len(sizes)) > -np.log(GROSS_SHARE)
         return gross & (sizes == 0)[cells.rows], sizes
 
     def judge_table(self, table: Array) -> tuple[Cells, Array]:
@@ -98,6 +109,12 @@ class Contamination:
         cells = Cells(suspects[some.rows], some.cols, some.values, (len(table), table.shape[1]))
         gross, sizes = self.judge(cells)
         return cells[gross], sizes
+
+    def _log_density(self, values: Array, cols: Array) -> Array:
+        """In latent units, up to a constant."""
+        distances = np.log(np.hypot(1, self.margins.latent(values, cols) / FREEDOM**0.5))
+        even = np.log(_even_odds(np.array(FREEDOM)) / FREEDOM**0.5)
+        return np.logaddexp(-(FREEDOM + 1) * distances, -2 * distances - (FREEDOM - 1) * even)
 
     @cached_property
     def _even(self) -> Array:

@@ -71,17 +71,12 @@ class Factors:
         most = min(min(cells.shape) - 1 + shared_units, 2 + SCARCE * len(cells) // sum(cells.shape))
         limits = sorted({min(limit, most) for limit in RANK_LIMITS})
         while True:
-            before, model = model, model._grown(cells, limits[0], rng)
-            if scarce := len(cells) < SCARCE * limits[0] * sum(cells.shape):
-                # Factors not yet found count as noise, which shrinks away those that would have
-                # explained it. Understating the noise for a while breaks the deadlock.
-                model = model.refit(cells, clock, BOLD, RANK_LIMITS[0])
-            model = model.refit(cells, clock)
+            before, model = model, model._grown(cells, limits[0], rng).refit(cells, clock)
             yield model
             # Factors that implicit features carry cost nothing, so they do not call for more.
             if len(limits) > 1 and model._supported() >= limits[0] - 1:
                 del limits[0]
-            elif not scarce or model._noise > BOLD * before._noise:
+            elif not model._is_scarce(cells) or model._noise > BOLD * before._noise:
                 return
 
     @property
@@ -97,8 +92,18 @@ class Factors:
         offsets = "row and column offsets" if self.left.prior[0] else "column offsets"
         return f"{offsets} and shrunken factors of rank {self.rank}" if self.rank else offsets
 
+    def refit(self, cells: Cells, clock: Clock) -> "Factors":
+        if self._is_scarce(cells):
+            # Factors not yet found count as noise, which shrinks away those that would have
+            # explained it. Understating the noise for a while breaks the deadlock.
+            return self._swept(cells, clock, BOLD, RANK_LIMITS[0])._swept(cells, clock)
+        return self._swept(cells, clock)
+
+    def _is_scarce(self, cells: Cells) -> bool:
+        return len(cells) < SCARCE * self.rank_limit * sum(cells.shape)
+
     @own_threads()
-    def refit(
+    def _swept(
         self, cells: Cells, clock: Clock, caution: float = 1.0, sweeps: int = MOST_SWEEPS
     ) -> "Factors":
         model = self
