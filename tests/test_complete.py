@@ -167,6 +167,43 @@ def test_a_shuffled_panel_with_absent_years_is_filled_along_each_series(dates):
     assert mn.complete(table, time=False, group=False).holdout_error > 5 * done.holdout_error
 
 
+@pytest.mark.parametrize("names", [False, True])
+def test_a_year_lost_for_a_whole_panel_is_filled_along_each_series(names):
+    rng = np.random.default_rng(0)
+    index = pd.MultiIndex.from_product([range(14), range(8)], names=["tree", "age"])
+    heights = rng.normal(8, 0.1, (14, 1)) * np.arange(1, 9) + rng.normal(0, 0.2, (14, 8))
+    truth = pd.DataFrame({"height": heights.ravel()}, index).reset_index()
+    truth = truth.assign(tree=truth.tree.map("t{}".format)) if names else truth
+    done = mn.complete(truth.assign(height=truth.height.mask(truth.age == 5)))
+    assert (done.time, done.group) == ("age", "tree")
+    assert not any("offsets" in candidate.estimator for candidate in done.candidates)
+    assert np.abs(done.frame.height - truth.height).max() < 2
+
+
+@pytest.mark.parametrize("fault", ["land", "year", "repeat"])
+def test_one_faulty_key_does_not_cost_a_panel_its_order(fault):
+    index = pd.MultiIndex.from_product([list("abcdefghijkl"), np.arange(2000.0, 2020)])
+    truth = pd.DataFrame({"gdp": growth(np.random.default_rng(0), 12, 20).ravel()}, index)
+    table = hidden(truth)[0].rename_axis(["land", "year"]).reset_index()
+    table = table.sample(frac=1, random_state=0)
+    if fault == "repeat":
+        table = pd.concat([table, table[:1]])
+    else:
+        table.loc[50, fault] = None
+    done = mn.complete(table)
+    assert (done.time, done.group) == ("year", "land")
+
+
+def test_a_flag_that_switches_once_does_not_move_the_other_series():
+    rng = np.random.default_rng(1)
+    truth = pd.DataFrame(rng.normal(size=(190, 6))).ewm(alpha=0.3).mean()
+    truth["law"] = 1.0 * (truth.index >= 150)
+    table = truth.mask(rng.random(truth.shape) < 0.15)
+    table.iloc[149:151] = truth.iloc[149:151]
+    table.iloc[150, 0] = np.nan
+    assert np.abs(mn.complete(table).frame - truth).iloc[150, 0] < 0.7
+
+
 def test_a_lone_hole_in_a_giant_among_years_is_filled_within_its_error_bar():
     truth = pd.DataFrame(growth(np.random.default_rng(0), 80, 30))
     holes = np.zeros(truth.shape, bool)

@@ -47,3 +47,12 @@ def test_times_that_tell_nothing_are_not_used(sittings):
     shuffled = truth.timestamp.to_numpy()[::-1]
     done = mn.complete(truth.assign(rating=truth.rating.mask(asked), timestamp=shuffled))
     assert done.time is None and "row and column offsets" in done.chosen
+
+
+def test_a_table_with_two_labels_and_rows_in_unlike_units_is_no_list_of_ratings():
+    rng = np.random.default_rng(0)
+    index = pd.MultiIndex.from_product([[f"land {k}" for k in range(60)], ["people", "growth"]])
+    sizes = np.exp(rng.normal(15, 1, (120, 1)) + 0.01 * np.arange(3))
+    sizes[1::2] = rng.normal(1, 0.5, (60, 3))
+    table = pd.DataFrame(sizes, index).mask(rng.random((120, 3)) < 0.05).reset_index()
+    assert "offsets" not in mn.complete(table).chosen

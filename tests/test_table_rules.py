@@ -65,6 +65,12 @@ def test_rare_sound_values_are_no_slips_and_a_code_among_few_levels_is(rng):
     assert Contamination.fit(table).suspects(table).sum(0).tolist() == [0, 0, 0, 0, 30]
 
 
+def test_the_only_negative_amount_is_gross_unless_the_tail_leads_there(rng):
+    table = np.column_stack([rng.uniform(2500, 15_000, 300), rng.uniform(0, 15_000, 300)])
+    table[0] = -999, -20
+    assert Contamination.fit(table).suspects(table).sum(0).tolist() == [1, 0]
+
+
 def test_a_few_cells_are_slow_to_call_one_of_them_a_slip(rng):
     table = rng.normal(size=(5, 2000))
     assert Contamination.fit(table).suspects(table).sum() < 8

@@ -16,7 +16,7 @@ PATIENCE = 2  # steps in vain after which a path is left: a season shows only at
 
 def is_better(new: Trial[Any], old: Trial[Any]) -> bool:
     """The one-standard-error rule."""
-    return new.advantage(old) > 1
+    return new.improves(old, 1)
 
 
 def walk(search: Search, path: Iterator[Trial[Model]]) -> Trial[Model] | None:

@@ -5,7 +5,7 @@ instead, and as small a share of rows are a multiple of a sound row. The experts
 likely to be sound; nearer outliers are left to their own heavy tails.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -15,7 +15,7 @@ from scipy.special import beta, expit, ndtri
 from mixnorm.bayes.mean_field.cells import Cells
 from mixnorm.core.arrays import Array
 from mixnorm.tables.experts.base import FREEDOM
-from mixnorm.tables.margins import Margins, quantiles
+from mixnorm.tables.margins import REPEATS, Margins, quantiles
 from mixnorm.tables.notes import GIANT, GROSS, Note
 
 GROSS_SHARE = 0.08  # beforehand; the odds are then even at eight standard deviations
@@ -25,6 +25,7 @@ GROSS_SHARE = 0.08  # beforehand; the odds are then even at eight standard devia
 class Contamination:
     margins: Margins
     freedom: Array  # per column; at 1 or less a sound cell is as wild as a gross one
+    floor: Array = field(default_factory=lambda: np.array(-np.inf))  # at or below it, all is gross
 
     @classmethod
     def fit(cls, table: Array) -> Self:
@@ -53,7 +54,8 @@ class Contamination:
         # Gross cells are few, so the more of its column a value holds, the farther it must lie.
         limit = _even_odds(freedom) * (1 + (before + np.maximum(after, 0)) / seen / GROSS_SHARE)
         kept = (np.sqrt(1 + before) % 1 == 0) & (np.abs(ordered - middle) / scale <= limit)
-        return cls(Margins.fit(np.where(kept, ordered, np.nan)), freedom)
+        floor = np.where(seen > REPEATS**2, _lone_negative(distinct, counts), -np.inf)
+        return cls(Margins.fit(np.where(kept & (ordered > floor), ordered, np.nan)), freedom, floor)
 
     @classmethod
     def between(cls, low: Array, high: Array) -> Self:
@@ -64,13 +66,13 @@ class Contamination:
         return cls(Margins.straight((low + high) / 2, scale), FREEDOM * known)
 
     def __getitem__(self, cols: Any) -> Self:
-        return type(self)(self.margins[cols], self.freedom[cols])
+        return type(self)(self.margins[cols], self.freedom[cols], self._floor[cols])
 
     def chance(self, values: Array, cols: Array) -> Array:
         """That these cells are gross. So far out, each density is a power of the distance."""
         distances, freedom = np.abs(self.margins.latent(values, cols)), self.freedom[cols]
         logs = np.log(distances / _even_odds(freedom) + np.finfo(float).tiny)
-        return np.asarray(expit((freedom - 1) * logs) * (freedom > 1))
+        return np.where(values <= self._floor[cols], 1, expit((freedom - 1) * logs) * (freedom > 1))
 
     def suspects(self, values: Array, cols: Array | None = None) -> Array:
         """A flag per cell: whether, taken alone, it is more likely gross than sound."""
@@ -121,7 +123,12 @@ class Contamination:
         unbounded = replace(self.margins, low=0 * self.freedom - np.inf, high=self.freedom + np.inf)
         with np.errstate(over="ignore"):
             ends = unbounded.values(np.outer([-1, 1], _even_odds(self.freedom)))
-        return np.where(self.freedom > 1, ends, [[-np.inf], [np.inf]])
+        low, high = np.where(self.freedom > 1, ends, [[-np.inf], [np.inf]])
+        return np.array([np.maximum(low, np.nextafter(self._floor, 0)), high])
+
+    @property
+    def _floor(self) -> Array:
+        return np.broadcast_to(self.floor, self.freedom.shape)
 
     @cached_property
     def _size(self) -> Array:
@@ -131,6 +138,17 @@ class Contamination:
     @cached_property
     def _signs(self) -> Array:
         return np.array([self.margins.low < 0, self.margins.high > 0])
+
+
+def _lone_negative(distinct: Array, counts: Array) -> Array:
+    """A column's only negative value, if its lower tail does not lead there; else -infinity.
+
+    Amounts have a sign, so such a value is gross however wide the column is.
+    """
+    ranks = np.array([0 * counts, 0 * counts + 1, 1 + np.maximum(GROSS_SHARE * counts, REPEATS)])
+    least, second, tail = np.take_along_axis(distinct, np.minimum(ranks, counts - 1).astype(int), 0)
+    lone = (least < 0) & (second >= 0) & (second - least > tail - second) & (counts > ranks[2])
+    return np.where(lone, least, -np.inf)
 
 
 def _even_odds(freedom: Array) -> Array:

@@ -11,10 +11,13 @@ from mixnorm.selection.search import Search
 from mixnorm.selection.trial import LEVEL, Trial
 from mixnorm.tables.columns import Column
 from mixnorm.tables.dense import DenseModel
+from mixnorm.tables.entries import DENSE
+from mixnorm.tables.learnt import unobserved
 from mixnorm.tables.margins import Margins
 from mixnorm.tables.order import crossed_keys
 from mixnorm.tables.race import Verdict
 from mixnorm.tables.ratings import Rated, rate
+from mixnorm.tables.sparse import pooled_margin, share_units
 
 
 class Fills(NamedTuple):
@@ -47,12 +50,24 @@ def with_ratings(
     times, chosen = None if time is None else columns[time].codes[rows], []
     found: tuple[int | None, int | None] | None = None
     for k in gappy:
-        column, own = columns[sources[k]], fills.verdict.errors[fills.verdict.cols == k]
+        column, own = columns[sources[k]], fills.verdict.cols == k
         listed = Cells(i, j, column.codes[rows], (i.max() + 1, j.max() + 1))
-        if search.out_of_time():
-            break
-        rated = rate(listed, times, search, shared=True)
-        if not rated.outcome.found_structure or rated.outcome.holdout_error >= _rms(own):
+        cells = listed[~np.isnan(listed.values)]
+        # A full grid is a panel or a table, unless it lists just one value by two labels.
+        lone = len(gappy) == 1 and not any(columns[key].numeric for key in keys)
+        if search.out_of_time() or not (lone or cells.density < DENSE) or not _in_one_unit(cells):
+            continue
+        rated, verdict = rate(listed, times, search, shared=True), fills.verdict
+        # The two were tried on different cells, so each is set against the mean on its own.
+        outcome = rated.outcome
+        if not (
+            outcome.found_structure
+            and outcome.holdout_error / outcome.baseline_error * _rms(verdict.baseline_errors[own])
+            < _rms(verdict.errors[own])
+        ):
+            continue
+        # Neighbours in time say more than the ratings do of an id that has no value at all.
+        if fills.in_order and cells.density >= DENSE and unobserved(cells):
             continue
         fills = _taken(fills, rated, listed.values, k, np.nonzero(holes)[1] == k)
         chosen.append(f"for {column.given.name!r}, {rated.outcome.chosen}")
@@ -61,6 +76,10 @@ def with_ratings(
         chosen, found = [fills.chosen, *chosen], found or (fills.time, fills.group)
     time, group = found or (None, None)
     return fills._replace(chosen="; ".join(chosen), time=time, group=group)
+
+
+def _in_one_unit(cells: Cells) -> bool:
+    return all(share_units(side, pooled_margin(side)[1]) for side in (cells, cells.transposed))
 
 
 def _rms(errors: Array) -> float:

@@ -13,7 +13,7 @@ from mixnorm.core.arrays import Array
 from mixnorm.core.threads import own_threads
 from mixnorm.selection.patterns import hide_like
 from mixnorm.selection.search import Search
-from mixnorm.selection.trial import LEVEL
+from mixnorm.selection.trial import SIGNIFICANT
 from mixnorm.tables.blend import Blend
 from mixnorm.tables.contamination import Contamination
 from mixnorm.tables.experts.base import Expert
@@ -68,8 +68,8 @@ class DenseModel:
         drawn = self.margins.capped(drawn, moments[0], cols)
         # One wild draw would wreck a regression, and the tails beyond the data are a guess.
         least, most = (end.reduce(sample)[cols] for end in (np.fmin, np.fmax))
-        low, high = self.margins.interval(*moments, LEVEL, cols)
-        return np.clip(drawn, np.fmin(least, low), np.fmax(most, high))
+        step = np.fmin(SIGNIFICANT * moments[1], (most - least) / 4)
+        return np.clip(drawn, np.fmin(least, moments[0] - step), np.fmax(most, moments[0] + step))
 
     def _pieces(
         self, table: Array, steps: Array, asked: Array

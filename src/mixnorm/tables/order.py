@@ -9,6 +9,7 @@ import numpy as np
 from mixnorm.core.arrays import Array
 from mixnorm.tables.choice import NOTICEABLE
 from mixnorm.tables.columns import Column
+from mixnorm.tables.contamination import GROSS_SHARE
 from mixnorm.tables.margins import MOST_ROWS, Margins
 
 LONGEST_GAP = 24  # ticks; a longer one is shortened, so that the grid stays near the table's size
@@ -21,7 +22,7 @@ class Order:
     group: int | None
     rows: Array  # the table's rows, sorted
     steps: Array  # for each of those, the ticks since the one before; 0 where a series starts
-    repeats: bool = False  # whether a group has two rows at one time
+    repeats: bool = False  # whether, beyond a few slips, a group has several rows at one time
 
     @classmethod
     def by(cls, columns: list[Column], time: int | None, group: int | None) -> Self:
@@ -34,7 +35,9 @@ class Order:
         gaps = np.where(np.diff(groups[rows]) == 0, np.diff(columns[time].codes[rows]), np.nan)
         tick = np.quantile(gaps[gaps > 0], 0.25) if (gaps > 0).any() else 1.0
         steps = np.nan_to_num(np.clip(np.rint(gaps / tick), 1, LONGEST_GAP)).astype(int)
-        return cls(time, group, rows, np.append(0, steps), bool((gaps == 0).any()))
+        return cls(
+            time, group, rows, np.append(0, steps), bool(np.sum(gaps == 0) > GROSS_SHARE * count)
+        )
 
     @classmethod
     def find(cls, columns: list[Column], times: list[int | None], groups: list[int | None]) -> Self:
@@ -61,27 +64,33 @@ class Order:
         return best
 
     def _change(self, numbers: list[Array]) -> float:
-        """The typical size of a step, over the columns, in standard deviations."""
+        """The typical size of a step, over the columns, in standard deviations.
+
+        A hole in a series with no value at all counts as a whole one.
+        """
         table = np.column_stack([codes[self.rows[:MOST_ROWS]] for codes in numbers])
         table = table[:, ~np.isnan(table).all(axis=0)]
         jumps = np.abs(np.diff(Margins.fit(table).latent(table), axis=0))
         jumps = jumps[self.steps[1:MOST_ROWS] > 0]
         sizes = (np.nansum(jumps, axis=0) + 1) / (np.sum(~np.isnan(jumps), axis=0) + 1)
-        return float(np.mean(sizes)) if sizes.size else np.inf
+        series, holes = np.cumsum(self.steps[:MOST_ROWS] == 0) - 1, np.isnan(table)
+        empty = np.logical_and.reduceat(holes, np.flatnonzero(self.steps[:MOST_ROWS] == 0))
+        stranded = empty[series].sum(0) / np.maximum(holes.sum(0), 1)
+        return float(np.mean(sizes + stranded * (1 - sizes))) if sizes.size else np.inf
 
 
 def time_candidates(columns: list[Column]) -> list[int]:
-    """Dates, and columns without holes whose values are evenly spaced, as years are."""
+    """Dates, and columns whose values are evenly spaced, as years are."""
     found = [j for j, column in enumerate(columns) if column.kind == "date" or _is_regular(column)]
     return sorted(found, key=lambda j: columns[j].kind != "date")[:MOST_KEYS]
 
 
 def group_candidates(columns: list[Column]) -> list[int]:
-    """Labels and whole numbers that repeat and have no holes, the labels first."""
+    """Labels and whole numbers that repeat, the labels first."""
     levels = {
         j: len(np.unique(column.codes))
         for j, column in enumerate(columns)
-        if column.kind not in ("continuous", "date") and not np.isnan(column.codes).any()
+        if column.kind not in ("continuous", "date") and _is_whole(column)
     }
     found = [j for j, count in levels.items() if 1 < count <= len(columns[j].codes) / 2]
     return sorted(found, key=lambda j: columns[j].numeric)[:MOST_KEYS]
@@ -92,8 +101,9 @@ def crossed_keys(columns: list[Column]) -> tuple[int, int] | None:
 
     Plain whole numbers count as ids only beside a single column with holes.
     """
-    gappy = sum(bool(np.isnan(column.codes).any()) for column in columns if column.fillable)
+    gappy = sum(bool(np.isnan(column.codes).any()) for column in columns if column.numeric)
     keys = [j for j in group_candidates(columns) if gappy == 1 or not columns[j].numeric]
+    keys = [j for j in keys if not (columns[j].numeric and np.isnan(columns[j].codes).any())]
     for pair in combinations(keys, 2):
         lines = [np.unique(columns[j].codes, return_inverse=True)[1] for j in pair]
         if 2 * len(np.unique(lines[0] * len(lines[0]) + lines[1])) > len(lines[0]):
@@ -101,8 +111,13 @@ def crossed_keys(columns: list[Column]) -> tuple[int, int] | None:
     return None
 
 
+def _is_whole(column: Column) -> bool:
+    """A few blanks do not spoil a key: their rows stand alone."""
+    return bool(np.isnan(column.codes).mean() < GROSS_SHARE)
+
+
 def _is_regular(column: Column) -> bool:
-    if not column.numeric or np.isnan(column.codes).any():
+    if not column.numeric or not _is_whole(column):
         return False
-    gaps = np.diff(np.unique(column.codes))
+    gaps = np.diff(np.unique(column.codes[~np.isnan(column.codes)]))
     return len(gaps) > 1 and np.mean(np.abs(gaps / np.median(gaps) - 1) < 0.1) > 0.5

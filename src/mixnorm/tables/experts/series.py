@@ -46,8 +46,8 @@ class Series:
             windows = _windows(filled, order)[whole]
             model = replace(model, mean=windows.mean(0))
             centred = windows - model.mean
-            model = model._with_scatter(centred.T @ centred / len(whole), len(whole))
             grid, weights = _Grid(cells, ages, order), np.ones(len(ages))
+            model = model._with_scatter(centred.T @ centred / len(whole), len(whole), grid)
             for _ in range(STEPS):
                 model, weights, filled = model._improved(grid, weights, np.ones(len(ages)))
             yield model
@@ -125,14 +125,16 @@ class Series:
         mean = shares @ holes.windows / shares.sum()
         centred = (holes.windows - mean) * np.sqrt(shares)[:, None]
         scatter = (centred.T @ centred + holes.scatter(shares)) / shares.sum()
-        model = replace(self, mean=mean)._with_scatter(scatter, int(np.count_nonzero(shares)))
+        model = replace(self, mean=mean)._with_scatter(scatter, int(np.count_nonzero(shares)), grid)
         return model, weights, holes.filled
 
-    def _with_scatter(self, scatter: Array, count: int) -> Self:
+    def _with_scatter(self, scatter: Array, count: int, grid: "_Grid") -> Self:
         """Covariances between different columns are shrunk, the more the fewer the windows."""
         column = np.arange(len(scatter)) % (len(scatter) // (self.order + 1))
         shrunk = scatter * (1 - min(len(scatter) / count, 1) ** 2 * (column[:, None] != column))
-        return replace(self, covariance=shrunk + LEAST_VARIANCE**0.75 * np.eye(len(scatter)))
+        return replace(
+            self, covariance=shrunk + np.diag(LEAST_VARIANCE**0.75 + grid.rounding[column])
+        )
 
 
 def follows(table: Array, steps: Array, dated: bool = False) -> bool:
@@ -187,6 +189,23 @@ class _Grid:
         ends = np.arange(1, len(ages) + 1) * cells.shape[1]
         self.spans = np.searchsorted(self.places, [ends - (self.kinds + 1) * cells.shape[1], ends])
         self.band = len(self.places), max(np.diff(self.spans, axis=0).max(), 1)
+        self.cells = cells
+
+    @cached_property
+    def rounding(self) -> Array:
+        """Each column's variance from its resolution, or from its steps if those are rarer.
+
+        Without it a flag that seldom switches looks certain, and a switch moves all other columns.
+        """
+        gaps = np.diff(np.sort(self.cells, axis=0), axis=0)
+        finest = np.fmin.reduce(np.where(gaps > 0, gaps, np.nan), initial=np.inf)
+        steps = np.nansum(np.diff(self.cells, axis=0) ** 2, axis=0)
+        return np.asarray(
+            np.minimum(
+                finest**2 / 12,
+                np.fmax(steps, np.where(np.isinf(finest), 0, finest**2)) / len(self.cells),
+            )
+        )
 
 
 class _Holes:
