@@ -56,3 +56,11 @@ def test_a_table_with_two_labels_and_rows_in_unlike_units_is_no_list_of_ratings(
     sizes[1::2] = rng.normal(1, 0.5, (60, 3))
     table = pd.DataFrame(sizes, index).mask(rng.random((120, 3)) < 0.05).reset_index()
     assert "offsets" not in mn.complete(table).chosen
+
+
+def test_a_full_panel_is_no_list_of_ratings():
+    rng = np.random.default_rng(0)
+    index = pd.MultiIndex.from_product([[f"land {k}" for k in range(60)], range(2000, 2010)])
+    levels = pd.Series(rng.normal(size=(60, 10)).cumsum(1).ravel(), index)
+    done = mn.complete(levels.mask(rng.random(600) < 0.1).reset_index())
+    assert not any("offsets" in candidate.estimator for candidate in done.candidates)
