@@ -4,6 +4,7 @@ from itertools import product
 
 import numpy as np
 
+from benchmarks.harness import cpu_clock
 from benchmarks.solve_cases import SNR_DB, Case, certified_seconds, unit_rows, warm_up
 from benchmarks.solve_peers import capped, our_sdp, scs_as_printed
 from mixnorm.studies.instances import draw_entries, draw_sketch, low_rank
@@ -46,6 +47,7 @@ def completion(bench):
 
 
 def run(bench):
+    bench.clock = cpu_clock
     warm_up()
     completion(bench)
     for (side, per_column), alpha_share in product(((100, 25), (200, 30)), (None, 0.9)):

@@ -1,15 +1,18 @@
 """`solve` for every norm and kind of measurement, on large inputs, and what it is built from."""
 
 import sys
+import time
 import tracemalloc
 import warnings
 from functools import partial
 from itertools import product
 
 import numpy as np
+import psutil
 from threadpoolctl import threadpool_limits
 
 import mixnorm as mn
+from benchmarks.harness import cpu_clock
 from benchmarks.solve_cases import SNR_DB, Case, certified_seconds, unit_rows, warm_up
 from benchmarks.suites.recover_sketches import CROP, pines
 from mixnorm.norms.factored import BY_NAME
@@ -63,8 +66,10 @@ def large_sketch(bench):
 
     flat, name = case.data.A.ravel(), "400 MB of A, rank 5"
     request = Request(np.linalg.svd(truth)[0][:, :5] * case.radius / np.sqrt(5), floor=1e-3)
-    seconds = {}
-    for threads in (1, 2):
+    # A second thread's gain needs the wall clock, and so a machine that is otherwise idle.
+    seconds, is_idle = {}, psutil.cpu_percent(interval=1) < 20
+    bench.clock = time.perf_counter if is_idle else cpu_clock
+    for threads in (1, 2) if is_idle else (1,):
         with threadpool_limits(threads):
             with case.data.running() as data:
                 call = partial(SketchSweeps(data).slope, request)
@@ -75,9 +80,13 @@ def large_sketch(bench):
     remark = f"{seconds[1][0] / summed.seconds:.2f} against NumPy's sum"
     ratio = seconds[1][0] / seconds[1][1]
     bench.target("one pass over 400 MB, in reads of it by BLAS", ratio, at_most=1.5, remark=remark)
-    ours, read = seconds[1] / seconds[2]
-    remark = f"the read alone gains {read:.2f}"
-    bench.target("one pass, gain from a second thread", ours, at_least=1.6, remark=remark)
+    bench.clock = cpu_clock
+    if is_idle:
+        ours, read = seconds[1] / seconds[2]
+        remark = f"the read alone gains {read:.2f}"
+        bench.target("one pass, gain from a second thread", ours, at_least=1.6, remark=remark)
+    else:
+        print("The machine is busy, so the gain from a second thread is not measured.")
 
 
 def indian_pines(bench):
@@ -159,6 +168,7 @@ def start_up(bench):
 
 
 def run(bench):
+    bench.clock = cpu_clock
     warm_up()
     with warnings.catch_warnings(action="ignore", category=mn.ConvergenceWarning):
         for part in (nine_pairs, large_sketch, indian_pines, large_completion, growth):
