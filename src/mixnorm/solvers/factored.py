@@ -33,6 +33,7 @@ _CUSHION_SHARE = 0.7  # of the gap that the tolerance allows
 _STEPS, _MAX_STEPS = 20, 300  # per round
 _SLACK_STEPS, _GROWING_STEPS = 12, 7  # while the multipliers, or the rank, are far from settled
 _REDUCTION = 1e-2  # of the squared gradient, per round
+_NEAR = 20  # times the gap that the tolerance allows
 _MEMORY_ELEMENTS = 1_000_000
 
 
@@ -130,7 +131,7 @@ class _Run:
                 break
             if self.rival and relative_gap(self.rival.objective, self.bound) <= monitor.tol:
                 break
-            if prospect and self._gives_way(prospect, audit, spectrum):
+            if prospect and self._gives_way(prospect, audit, spectrum, overshoot):
                 self.gave_way = True
                 break
             self._advance(audit, spectrum, overshoot, gap)
@@ -147,11 +148,16 @@ class _Run:
         """If even the last eigenvalue found is well above the level, the rank is far too low."""
         return self.model.rank >= 2 * FIRST_RANK and spectrum.values[-1] > 1.5 * audit.level
 
-    def _gives_way(self, prospect: Prospect, audit: Audit, spectrum: Spectrum) -> bool:
+    def _gives_way(
+        self, prospect: Prospect, audit: Audit, spectrum: Spectrum, overshoot: float
+    ) -> bool:
+        """A descent that is near its end goes on, since the splitting would begin afresh."""
+        allowance = self.monitor.tol * gap_scale(audit.objective)
+        if audit.shortfall(overshoot) <= _NEAR * allowance and not self.schedule.is_stuck:
+            return False
         rank = self.model.rank * (4 if self._is_short(audit, spectrum) else 1)
-        return prospect.beats_descent(
-            rank, audit.is_slack, self.schedule.is_slow, self.monitor.passes
-        )
+        is_slow, passes = self.schedule.is_slow, self.monitor.passes
+        return prospect.beats_descent(rank, audit.is_slack, is_slow, passes)
 
     def _advance(self, audit: Audit, spectrum: Spectrum, overshoot: float, gap: float) -> None:
         """Set up the next problem, and descend on it."""

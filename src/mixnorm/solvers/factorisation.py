@@ -42,6 +42,10 @@ class Audit:
         """Whether the tie-break, more than the radius, is what holds the matrix back."""
         return self.price <= 5 * self.floor_price
 
+    def shortfall(self, overshoot: float) -> float:
+        """About the gap, from how far the top eigenvalue lies above its level."""
+        return self.norm_support * overshoot + self.lag + self.floor_cost + self.companion_cost
+
     def bound(self, top_eigenvalue: float) -> float:
         support = self.norm_support * np.sqrt(top_eigenvalue / self.level) + self.companion_support
         return self.offset + lower_bound(self.alignment, self.misfit, support)

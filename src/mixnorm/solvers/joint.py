@@ -132,7 +132,7 @@ class Joint:
         guesses = self.left.factor / rows[:, None]
         unrepaired = squared_norm(self.misfit.error) + offset
         objective = unrepaired if penalty is None else self.solution()[2]
-        lag = squared_norm(self.misfit.error - residual)
+        lag = squared_norm(self.misfit.error - residual) if self.misfit.weights.size else 0.0
         slackness = 0.0 if penalty is None else penalty.slackness()
         quartic = self._quartic(self.left.factor, self.right.factor)
         return Audit(

@@ -75,7 +75,8 @@ class Program:
         return left, right
 
     def residual(self, left: Array, right: Array) -> Array:
-        return self.data.values - self.data.forward_factors(left, right)
+        fitted = self.data.forward_factors(left, right).astype(self.data.dtype, copy=False)
+        return np.subtract(self.data.values, fitted, out=fitted)
 
 
 def ample_rank(program: Program, count: int) -> int:

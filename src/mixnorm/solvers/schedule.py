@@ -4,6 +4,8 @@
 It is zero once the problem at the present floor is solved.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from mixnorm.solvers.factorisation import Audit, Progress
@@ -28,10 +30,17 @@ def tie_goal(audit: Audit) -> float:
     return _TIE_TOLERANCE * max(audit.floor_price / audit.price, 0.1)
 
 
+class _Round(NamedTuple):
+    """What is kept of an audit, whose operator is as large as the data."""
+
+    lag: float
+    lagrangian: float
+
+
 class Schedule:
     def __init__(self) -> None:
         self.tie_settled = False
-        self.last: Audit | None = None  # the round before, unless the floor has fallen since
+        self.last: _Round | None = None  # the round before, unless the floor has fallen since
         self.companion_cost = np.inf
         self.gaps: list[float] = []
         self.restart()
@@ -43,6 +52,10 @@ class Schedule:
     @property
     def is_slow(self) -> bool:
         return self.hardness >= _SLOW
+
+    @property
+    def is_stuck(self) -> bool:
+        return self.idle_rounds >= _STUCK
 
     def is_tied(self, audit: Audit, overshoot: float) -> bool:
         """The gap cannot see the tie-break: it is met once stationary or no longer falling."""
@@ -60,8 +73,7 @@ class Schedule:
         if self.idle_rounds >= PATIENCE and gap >= 0.9 * self.gaps[-1 - PATIENCE]:
             return True
         self.idle_rounds = min(self.idle_rounds + 1, PATIENCE)
-        costs = audit.lag + audit.floor_cost + audit.companion_cost
-        shortfall = audit.norm_support * overshoot + costs
+        shortfall = audit.shortfall(overshoot)
         if shortfall < 0.8 * self.least_shortfall:
             self.idle_rounds, self.least_shortfall = 0, shortfall
         return False
@@ -76,14 +88,15 @@ class Schedule:
         last_lag = self.last.lag if self.last and overshoot <= lenience else 0.0
         lags = audit.lag + audit.companion_cost
         companion_goal = max(excess, allowance / 4, self.companion_cost / 4)
-        self.last, self.companion_cost = audit if fall == 1 else None, audit.companion_cost
+        self.last = _Round(audit.lag, audit.lagrangian) if fall == 1 else None
+        self.companion_cost = audit.companion_cost
         return Progress(
             floor_fall=fall,
             misfit_lags=last_lag > 0 and audit.lag > max(_LAG_RATE * last_lag, allowance / 4),
             companion_lags=audit.companion_cost > companion_goal,
             is_too_firm=self.is_slow and self.idle_rounds >= _SLOW and lags <= allowance / 2,
             is_slow=self.is_slow,
-            is_stuck=self.idle_rounds >= _STUCK,
+            is_stuck=self.is_stuck,
         )
 
     def _floor_fall(self, audit: Audit, allowance: float) -> float:

@@ -60,5 +60,7 @@ class Prospect:
     def beats_descent(self, rank: int, is_slack: bool, is_slow: bool, passes: int) -> bool:
         """The setup is paid for only once the descent has cost as much."""
         is_high = 2 * rank >= max(self.ample_rank, 32) and not self.is_sparse
-        is_due = is_slow or (is_high and (is_slack or passes >= self.setup + _USUAL_PASSES))
+        # The mixed norm's descent solves every column in a pass, which is dear at a high rank.
+        is_dear = not self.program.norm.left_rows and passes >= self.setup + _USUAL_PASSES
+        is_due = is_slow or (is_high and (is_slack or is_dear))
         return is_due and passes >= self.setup and self.is_open
