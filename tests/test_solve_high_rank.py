@@ -176,3 +176,22 @@ def test_repeats_that_cancel_give_zero(norm, radius):
     fit = mn.solve(mn.Entries(*places, np.append(values, -values), (3, 3)), norm, radius)
     assert fit.converged
     assert fit.objective == pytest.approx(2 * values @ values)
+
+
+@pytest.mark.parametrize("norm", oracle.NORMS)
+def test_weakly_measured_columns_are_tied_too(norm):
+    _, data, _ = draw("sketch", (12, 16), 7, seed=5, rank=4)
+    gains = 10 ** np.linspace(-1.5, 1.5, 16)[:, None]
+    least = mn.Nuclear().value(mn.solve(data, "nuclear", 1e3).matrix())
+    scaled = mn.ColumnSketch(gains[:, :, None] * data.A, gains * data.y)
+    fit = mn.solve(scaled, norm, 1e3 * least, max_iterations=800)
+    assert mn.Nuclear().value(fit.matrix()) == pytest.approx(least, rel=0.01)
+
+
+def test_a_design_with_one_dominant_direction():
+    """Like photographs: M is far larger than A's mean energy suggests."""
+    rng = np.random.default_rng(0)
+    A = 300 + np.cumsum(np.cumsum(rng.standard_normal((60, 12, 12)), axis=1), axis=2) / 12
+    data = mn.DenseMeasurements(A, np.sign(rng.standard_normal(60)))
+    radius = 0.5 * mn.max_norm(mn.solve(data, "max", 1e3).matrix())
+    assert split(data, "max", radius, iterations=1_000).converged

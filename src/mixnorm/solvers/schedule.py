@@ -17,6 +17,7 @@ _SLOW = 3  # rounds that took all their steps without progress
 _TIE_TOLERANCE = 0.15  # a first-order test: the tie-break's value is then good to about 1%
 _TIE_GAIN = 4e-3  # ... or else a round gains no more than this share of it
 _TIE_LAG = 8e-3  # a larger lag, as a share of it, would be polished into the matrix
+_TIE_BIAS = 1e-2  # ... and so would a larger misfit
 _LIGHT_FLOOR = 1.5e-3  # a tie-break term this small barely moves the fit
 
 _FLOOR_SHARE = 1 / 15  # of the gap that the tolerance allows
@@ -28,6 +29,17 @@ _LAG_LEAD = 30  # with a lag this far above ||z||^2, a lower floor would not low
 def tie_goal(audit: Audit) -> float:
     """The overshoot that the tie-break allows. Where the radius is dear there are no ties."""
     return _TIE_TOLERANCE * max(audit.floor_price / audit.price, 0.1)
+
+
+def _is_light(audit: Audit) -> bool:
+    """Whether the floor barely moves the fit.
+
+    Where no bound is active, the misfit is the floor's doing, and twice its share of the floor's
+    price is how far the tie-break has yet to move: parts of M that are weakly measured come last.
+    """
+    is_free = audit.price <= audit.floor_price and audit.companion_support == 0
+    is_biased = is_free and audit.misfit > _TIE_BIAS * audit.floor_price
+    return audit.floor_price <= _LIGHT_FLOOR and not is_biased
 
 
 class _Round(NamedTuple):
@@ -64,7 +76,7 @@ class Schedule:
             tied |= abs(audit.lagrangian - last.lagrangian) <= _TIE_GAIN * audit.floor_price
         if audit.is_slack and not self.tie_settled:
             tied &= audit.lag <= _TIE_LAG * audit.floor_price
-        self.tie_settled = tied and audit.floor_price <= _LIGHT_FLOOR
+        self.tie_settled = tied and _is_light(audit)
         return tied
 
     def has_stalled(self, audit: Audit, overshoot: float, gap: float) -> bool:
@@ -101,7 +113,7 @@ class Schedule:
 
     def _floor_fall(self, audit: Audit, allowance: float) -> float:
         """Lower the floor if it, and not the tie-break or the lag, is what blocks the gap."""
-        awaits_tie = audit.floor_price <= _LIGHT_FLOOR and not self.tie_settled
+        awaits_tie = _is_light(audit) and not self.tie_settled
         lags = audit.lag > _LAG_LEAD * audit.misfit
         if audit.floor_cost <= _FLOOR_SHARE * allowance or awaits_tie or lags:
             return 1.0

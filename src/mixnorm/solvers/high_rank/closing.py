@@ -7,6 +7,7 @@ once, however far below the dear rows they lie.
 import numpy as np
 
 from mixnorm.solvers.high_rank.audit import dear_cells
+from mixnorm.solvers.high_rank.data_step import RELAXATION
 from mixnorm.solvers.high_rank.run import DEAR, FALL, GAIN, LARGEST_THRESHOLD, SOFT_THRESHOLD, Run
 from mixnorm.solvers.spectral.anderson import Anderson
 
@@ -29,6 +30,7 @@ class Closing:
     def close_gap(self) -> None:
         splitting = self.splitting
         splitting.sharpen()
+        splitting.relaxation = RELAXATION
         self.run.measure()
         fall = FALL ** (3 if splitting.right.price > DEAR * splitting.floor_price else 1)
         while self._floor_matters() and not self.run.monitor.limit():

@@ -36,6 +36,10 @@ class DataStep(ABC):
     def residual(self) -> Array:
         """y - A(M), for the last M."""
 
+    def misfit(self) -> float:
+        """The part of its squared norm that some matrix could remove."""
+        return squared_norm(self.residual())
+
     def retune(self, rho: Array) -> None:  # noqa: B027
         """Called when rho has changed."""
 
@@ -132,6 +136,9 @@ class GramStep(DataStep):
 
     def residual(self) -> Array:
         return self._unturned(self.turned_residual)
+
+    def misfit(self) -> float:
+        return squared_norm(self.turned_residual * self.reached)
 
 
 class SplitOffAlpha(GramStep):

@@ -93,4 +93,7 @@ class Run:
 
     def scale_threshold(self, factor: float, least: float) -> None:
         share = factor * self.splitting.threshold / self.unit
+        # Where A has a few strong directions, M is far larger than they suggest.
+        if (growth := math.sqrt(squared_norm(self.splitting.matrix)) / self.size) > 2:
+            self.size, self.unit = growth * self.size, growth * self.unit
         self.splitting.threshold = min(max(share, least), LARGEST_THRESHOLD) * self.unit

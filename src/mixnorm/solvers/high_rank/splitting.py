@@ -98,6 +98,7 @@ class Splitting:
         p, q = np.full(rows if by_rows else 1, multipliers[0]), np.full(columns, multipliers[1])
         self.left, self.right = Factor(by_rows, p[:0], p, p, p), Factor(True, q[:0], q, q, q)
         self.sides = self.left, self.right
+        self.relaxation = RELAXATION
         self.leeway, self.distance = 1.0, np.inf  # below 1, Jacobi's iteration contracts
         self.types = _SINGLE if data_step.is_rough else _DOUBLE
         self.rho, self.matrix = self._metric(), self._rounded(start)
@@ -113,6 +114,13 @@ class Splitting:
     @property
     def floor_price(self) -> float:
         return self.floor * sum(squared_norm(side.rows) for side in self.sides if side.by_rows)
+
+    @property
+    def is_pressed(self) -> bool:
+        """Whether any row presses on its bound."""
+        return any(
+            side.by_rows and side.multipliers.max() > 1.001 * self.floor for side in self.sides
+        )
 
     @property
     def net_pull(self) -> Array:
@@ -156,7 +164,7 @@ class Splitting:
         before, self.distance = self.distance, math.sqrt(squared_norm(self.move))
         if self.distance > before:  # over-relaxation can make Jacobi's steps swing
             self.leeway /= 4
-        self.point += RELAXATION * self.move
+        self.point += self.relaxation * self.move
 
     def retune(self, kept: float | Array = 1.0, most: float = 1.0) -> None:
         """Build rho afresh, and keep this share of the dual, rho (T - Z).

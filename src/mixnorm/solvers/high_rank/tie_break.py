@@ -9,7 +9,6 @@ import math
 import numpy as np
 
 from mixnorm.core.arrays import squared_norm
-from mixnorm.solvers.high_rank.data_step import RELAXATION
 from mixnorm.solvers.high_rank.run import (
     DEAR,
     FALL,
@@ -18,10 +17,11 @@ from mixnorm.solvers.high_rank.run import (
     SOFT_THRESHOLD,
     Run,
 )
+from mixnorm.solvers.program import gap_scale
 from mixnorm.solvers.reals import inner
 
 _BALANCE = 0.8  # the share of T's move that should go to Z, the rest going to the dual
-_TIE_STEPS = 300
+_TIE_STEPS = 1_000
 _TIE_DISTANCE = 1e-2  # of M from Z, as a share of their size
 _TIE_REMAINDER = 4e-3  # the share of the tie-break's value that further steps may still gain
 _WINDOW = 4  # steps from which that is extrapolated
@@ -39,8 +39,10 @@ def settle_tie(run: Run) -> bool:
     curvature = data_step.energy * splitting.point.size / data_step.count
     goal, deepest = splitting.floor, _DEEPEST_SHIFT * splitting.floor
     for taken in range(1, _TIE_STEPS):
-        before = splitting.matrix
+        before, farther = splitting.matrix, splitting.distance
         run.step(exact=taken == 1)
+        if splitting.distance > farther:  # with an inexact projection, T can swing for ever
+            splitting.relaxation = 1 + 0.9 * (splitting.relaxation - 1)
         floor_price = splitting.floor_price
         if run.monitor.limit() or (taken > 8 and right.price > DEAR * floor_price):
             break
@@ -49,19 +51,25 @@ def settle_tie(run: Run) -> bool:
             history = []
         else:
             net = splitting.net_pull
-            misfit = squared_norm(data_step.residual()) + 2 * inner(net, splitting.move)
-            history.append((floor_price + misfit, splitting.distance))
+            misfit = data_step.misfit()
+            history.append(
+                (floor_price + misfit + 2 * inner(net, splitting.move), splitting.distance)
+            )
             is_near = splitting.distance <= _TIE_DISTANCE * run.size
             if is_near and _remainder(history) <= _TIE_REMAINDER * floor_price:
-                share = squared_norm(net) / curvature / floor_price
-                if not _EXACT_SHARE < share < _HELD_SHARE or goal < deepest:
+                if splitting.program.alpha is not None:  # leave out the part that alpha causes
+                    misfit = min(misfit, squared_norm(net) / curvature)
+                share = misfit / floor_price
+                if share <= _EXACT_SHARE or misfit <= run.monitor.tol * gap_scale(0.0):
+                    return False
+                if splitting.is_pressed and (share >= _HELD_SHARE or goal < deepest):
                     return share >= _HELD_SHARE
-                goal = splitting.floor * _EXACT_SHARE / share / 2
+                goal = splitting.floor * max(_EXACT_SHARE / share / 2, _DEEPEST_SHIFT)
         if taken < len(FIRST_THRESHOLDS):
             splitting.threshold = FIRST_THRESHOLDS[taken] * run.unit
         else:
             moved = math.sqrt(squared_norm(splitting.matrix - before))
-            balance = moved / (RELAXATION * splitting.distance + 1e-300) / _BALANCE
+            balance = moved / (splitting.relaxation * splitting.distance + 1e-300) / _BALANCE
             run.scale_threshold(min(max(balance**0.2, 0.9), 1.1), SOFT_THRESHOLD)
         if shift < 1:  # an exact fit is the same at any scale of the multipliers
             splitting.floor = max(goal, shift * splitting.floor)
