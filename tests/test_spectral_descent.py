@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import mixnorm as mn
+from mixnorm.solvers.spectral.design import Design
 from mixnorm.solvers.spectral.shrinkage import Shrinker
 from mixnorm.studies.instances import draw_dense, low_rank
 from mixnorm.theory.regularisation import noise_correlation
@@ -33,13 +34,31 @@ def test_the_ball_brackets_clarabels_optimum(shape, share):
         assert fit.lower_bound <= optimum * (1 + 1e-6) <= fit.objective * (1 + 2e-6)
 
 
-def test_a_slack_ball_still_gives_the_least_norm():
+@pytest.mark.parametrize("may_factorise", [True, False])
+def test_a_slack_ball_still_gives_the_least_norm(may_factorise, monkeypatch):
     """Each measurement is made twice, so the misfit stays far from zero while matrices tie."""
     _, data = draw((6, 7), 1, 20)
     doubled = mn.DenseMeasurements(np.tile(data.A, (2, 1, 1)), np.r_[1.5 * data.y, 0.5 * data.y])
     least = mn.dantzig(data, NUCLEAR, 0).objective
+    monkeypatch.setattr(Design, "worth_factorising", lambda *_: may_factorise)
     for share in (1.05, 3):
         assert NUCLEAR.value(mn.solve(doubled, "nuclear", share * least).matrix()) <= 1.01 * least
+
+
+@pytest.mark.parametrize("share", [0.7, 1000])
+def test_an_uneven_design_is_solved_in_few_steps(share):
+    truth, data = draw((8, 9), 2, 50)
+    scales = np.geomspace(1e-2, 1e2, 50)
+    uneven = mn.DenseMeasurements(data.A * scales[:, None, None], data.y * scales)
+    matrix, design = cp.Variable(truth.shape), uneven.design_matrix()
+    fitted = design @ cp.vec(matrix, order="C")
+    least = cp.Problem(cp.Minimize(cp.normNuc(matrix)), [fitted == uneven.y]).solve(cp.CLARABEL)
+    fit = mn.solve(uneven, "nuclear", share * least, max_iterations=600)
+    assert NUCLEAR.value(fit.matrix()) == pytest.approx(min(share, 1) * least, rel=0.01)
+    if share < 1:
+        limit = [cp.normNuc(matrix) <= share * least]
+        optimum = cp.Problem(cp.Minimize(cp.norm(fitted - uneven.y)), limit).solve(cp.CLARABEL) ** 2
+        assert fit.lower_bound <= optimum * (1 + 1e-5) <= fit.objective * (1 + 2e-5)
 
 
 @pytest.mark.parametrize("unit", [1e-40, 1, 1e40])

@@ -2,10 +2,12 @@
 
 A pass over dense measurements costs more than factorising the matrix, so there the exact
 projection is worth having: it finds the rank at once, where factors must grow to it. It slows down
-near an exact fit, and breaks no ties, so those programs are left to the factored solver.
+near an exact fit, and breaks no ties. Such programs go on in Q's eigenbasis if that is cheap to
+find, and are otherwise left to the factored solver.
 """
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -17,11 +19,14 @@ from mixnorm.solvers.monitor import Monitor
 from mixnorm.solvers.program import Outcome, Program
 from mixnorm.solvers.spectral.descent import FALL, Descent
 from mixnorm.solvers.spectral.design import Design
+from mixnorm.solvers.spectral.driver import minimise
+from mixnorm.solvers.spectral.programs import Ball, Selector
 
 PATIENCE = 12  # steps within which the distance to the bound must halve
 EXACT_FIT = 1e-4  # of ||y||^2; single precision cannot resolve the gap of a smaller objective
 TIE_SHARE = 0.99  # no matrix with this share of the radius may fit as well
 NEARLY_OPTIMAL = 0.3
+SLOW_PASSES = 1_000  # what the factored solver may take on a program that is slow here
 
 Factors = tuple[Array, Array]
 
@@ -44,8 +49,7 @@ def descend_on_ball(
     size, shortfalls, found = descent.correlation_size(), [math.inf], None
 
     def project(matrix: Array, step: float) -> Array:
-        least = step * FALL * size
-        return descent.shrink.lower(matrix, lambda s: s - max(_level(s, radius), least))
+        return descent.shrink.project(matrix, radius, step * FALL * size)
 
     while not (found or monitor.limit()):
         descent.advance(project)
@@ -67,16 +71,41 @@ def descend_on_ball(
     if found:
         return found, None
     last, is_tied = _certify(program, descent.estimate * design.matrix_unit, monitor)
+    if design.worth_factorising(SLOW_PASSES) and not monitor.limit():
+        passes, last = design.passes, _split(program, descent, is_tied, monitor)
+        monitor.passes += (design.passes - passes) // 2
+        monitor.record(last.gap)
+        if last.gap <= monitor.tol:
+            return last, None
     if monitor.limit():
         return last, None
     # Started from one of many matrices that fit equally well, the factored solver would stay there.
-    is_trap = is_tied and last.gap < NEARLY_OPTIMAL
+    is_trap = is_tied and (last.gap < NEARLY_OPTIMAL or not last.lower_bound)
     return None, start if is_trap or not last.left.any() else (last.left, last.right)
 
 
-def _level(values: Array, radius: float) -> float:
-    """What to take off each of the sorted values, so that the positive ones sum to the radius."""
-    return max(((values.cumsum() - radius) / np.arange(1, len(values) + 1)).max(), 0.0)
+def _split(program: Program, descent: Descent, is_tied: bool, monitor: Monitor) -> Outcome:
+    """Douglas-Rachford steps in Q's eigenbasis, which an uneven design hardly slows.
+
+    If the least-squares solution of least norm lies in the ball, it is the answer.
+    """
+    design = descent.design
+    _ = design.basis
+    lam = descent.correlation_size() or 1e-7  # the rounding of single precision
+    ball = Ball(design, program.radius / design.matrix_unit, lam)
+    if is_tied:
+        least = Selector(design, Nuclear(), 0.0)
+        seconds = min(max(monitor.max_time - monitor.elapsed, 0.0), 1e9)
+        steps = int(min(monitor.max_iterations - monitor.iterations, 1e9))
+        with Monitor((1 - TIE_SHARE) / 3, seconds, steps, "least norm") as stage:
+            minimise(least, stage)
+        monitor.iterations += stage.iterations
+        ball.offer(least.best)
+        ball.lower_bound = design.least_misfit
+    if ball.gap > monitor.tol:
+        minimise(ball, monitor, descent.estimate)
+    found = _certify(program, ball.best * design.matrix_unit, monitor)[0]
+    return replace(found, lower_bound=max(found.lower_bound, ball.lower_bound * ball.unit))
 
 
 def _certify(program: Program, matrix: Array, monitor: Monitor) -> tuple[Outcome, bool]:

@@ -87,7 +87,7 @@ class Design:
             return 0.0
         return squared_norm(self.values - self.forward(self.basis.synthesise(self.basis.solution)))
 
-    def worth_factorising(self) -> bool:
+    def worth_factorising(self, expected_passes: int = 300) -> bool:
         """Whether plain products have cost, or soon would, about twice the factorisation.
 
         Waiting that long loses at most a small factor, whichever method suits the problem.
@@ -99,7 +99,7 @@ class Design:
         short, long = sorted((cells, self.data.count))
         factorisation = 3 * short**2 * long + 10 * short**3
         one_pass = 4 * short * long + 50 * cells * side + 2e6
-        return max(self.passes, 300) * one_pass > 2 * factorisation
+        return max(self.passes, expected_passes) * one_pass > 2 * factorisation
 
     def rough_normal(self, matrix: Array) -> Array:
         """Q(matrix) in single precision: enough for a step, never used for a certificate."""

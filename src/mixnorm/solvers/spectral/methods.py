@@ -71,7 +71,7 @@ class Splitting(FixedPoint):
     def image(self, state: Array) -> Array:
         basis = self.program.design.basis
         self.program.design.passes += 2  # the basis is as large as A
-        estimate = self.shrink(state, self.step)
+        estimate = self.program.prox(self.shrink, state, self.step)
         reflected = 2 * estimate - state
         self.move = self.pull * (basis.solution - basis.analyse(reflected))
         self.fitted = reflected + basis.synthesise(self.move)

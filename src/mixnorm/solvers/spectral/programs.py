@@ -1,4 +1,4 @@
-"""The two convex programs. Each keeps the best feasible matrix and lower bound it was offered."""
+"""The convex programs. Each keeps the best feasible matrix and lower bound it was offered."""
 
 import math
 from abc import ABC, abstractmethod
@@ -6,8 +6,11 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from mixnorm.core.arrays import Array, squared_norm
-from mixnorm.norms.spectral import SpectralNorm
+from mixnorm.norms.spectral import Nuclear, SpectralNorm
+from mixnorm.solvers.certificate import lower_bound
+from mixnorm.solvers.program import NEGLIGIBLE
 from mixnorm.solvers.spectral.design import Design
+from mixnorm.solvers.spectral.shrinkage import Shrinker
 
 
 class Program(ABC):
@@ -41,6 +44,10 @@ class Program(ABC):
     @abstractmethod
     def offer_subgradient(self, coordinates: Array) -> None:
         """Consider the dual point for which V coordinates is a guess at R's subgradient."""
+
+    def prox(self, shrink: Shrinker, matrix: Array, step: float) -> Array:
+        """Of the term in R."""
+        return shrink(matrix, step)
 
     def _keep(self, matrix: Array, objective: float) -> None:
         if objective < self.objective:
@@ -157,3 +164,43 @@ class Penalised(Program):
         if gain > 0 and (size := self.norm.dual(image)):
             multiple = min(gain / square, self.lam / size)
             self._bound(offset + multiple * gain - multiple**2 * square / 2)
+
+
+class Ball(Program):
+    """min ||y - A(M)||^2 subject to ||M||_* <= radius, in Q's eigenbasis.
+
+    `lam`, a guess at the constraint's multiplier, only scales the steps.
+    """
+
+    def __init__(self, design: Design, radius: float, lam: float) -> None:
+        super().__init__(design, Nuclear(), lam)
+        self.radius, self.lam = radius, min(lam, self.zero_lam / 2)
+
+    @property
+    def gap(self) -> float:
+        least = NEGLIGIBLE * squared_norm(self.design.values)
+        return min(super().gap, (self.objective - self.lower_bound) / least)
+
+    @property
+    def unit(self) -> float:
+        return self.design.value_unit**2
+
+    def accept_zero(self) -> None:
+        self.objective = self.lower_bound = squared_norm(self.design.values)
+
+    def prox(self, shrink: Shrinker, matrix: Array, step: float) -> Array:
+        return shrink.project(matrix, self.radius)
+
+    def offer(self, matrix: Array) -> None:
+        basis = self.design.basis
+        matrix = matrix / max(self.norm.value(matrix) / self.radius, 1.0)
+        shortfall = basis.solution - basis.analyse(matrix)
+        self._keep(matrix, self.design.least_misfit + float(basis.eigenvalues @ shortfall**2))
+
+    def offer_subgradient(self, coordinates: Array) -> None:
+        """As for the penalised program, with the best multiple of z."""
+        basis = self.design.basis
+        support = self.radius * self.norm.dual(basis.synthesise(coordinates))
+        square = float((coordinates**2 / basis.eigenvalues).sum())
+        gain = float(basis.solution @ coordinates)
+        self._bound(self.design.least_misfit + lower_bound(gain, square, support))

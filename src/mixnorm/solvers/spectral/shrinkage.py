@@ -32,6 +32,15 @@ class Shrinker:
             return self.lower(matrix, lambda values: values - step)
         return self.lower(matrix, lambda values: values - self.norm.clip_spectrum(values, step))
 
+    def project(self, matrix: Array, radius: float, least: float = 0.0) -> Array:
+        """The nearest point of the nuclear ball, but with each value lowered by `least` or more."""
+
+        def lowered(values: Array) -> Array:
+            levels = (values.cumsum() - radius) / np.arange(1, len(values) + 1)
+            return values - max(levels.max(), least)
+
+        return self.lower(matrix, lowered)
+
     def lower(self, matrix: Array, function: Callable[[Array], Array]) -> Array:
         """U max(function(S), 0) V', for matrix = U S V'. `function` keeps the values' order."""
         if matrix.shape[0] > matrix.shape[1]:
