@@ -226,8 +226,9 @@ def test_a_week_is_found_past_a_lag_that_tells_nothing():
     assert "order 7" in done.chosen
 
 
-def test_a_window_of_many_columns_stays_short(rng):
-    done = mn.complete(holed(rng, rng.normal(size=(400, 60)).cumsum(0), 0.02))
+@pytest.mark.parametrize(("width", "share"), [(60, 0.02), (45, 0.65)])
+def test_a_window_of_many_columns_or_holes_stays_short(rng, width, share):
+    done = mn.complete(holed(rng, rng.normal(size=(250, width)).cumsum(0), share))
     assert [c.value for c in done.candidates if "down" in c.estimator][-1] == 1
 
 

@@ -19,7 +19,7 @@ from mixnorm.selection.trial import SIGNIFICANT
 from mixnorm.tables.experts.base import FREEDOM, LEAST_VARIANCE, STEPS
 from mixnorm.tables.margins import MOST_ROWS
 
-WIDEST_WINDOW = 200  # cells; a row costs the square of this
+WIDEST_WINDOW = 200  # cells; a row costs the square of this, and more where most are holes
 ORDERS = (1, 3, 7, 13)  # a level, a trend, a week of days, a year of months
 
 
@@ -39,7 +39,7 @@ class Series:
         filled = _interpolated(cells, ages)
         for order in ORDERS:
             whole, size = np.flatnonzero(ages >= order), (order + 1) * width
-            if size > min(len(whole), WIDEST_WINDOW):
+            if size > len(whole) or size * max(2 * np.isnan(cells).mean(), 1) > WIDEST_WINDOW:
                 return
             if order == ORDERS[-1] and 2 * cells.size > MOST_ROWS:  # too long to be of months
                 return
