@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from scipy.linalg import norm
-from scipy.special import polygamma
 
 from mixnorm.bayes.geometry import examine
 from mixnorm.bayes.grower import CHANCE, Grower
@@ -14,7 +13,7 @@ from mixnorm.bayes.growth import FEWEST_COLUMNS, with_outliers
 from mixnorm.bayes.inference import Holdout
 from mixnorm.bayes.model import FactorModel
 from mixnorm.bayes.readout import Readout, coefficients
-from mixnorm.bayes.review import Review
+from mixnorm.bayes.review import Review, enough_columns
 from mixnorm.bayes.stationary import Stationary
 from mixnorm.bayes.verdict import WEAK, Judge, Verdict
 from mixnorm.core.arrays import squared_moduli, squared_norm
@@ -23,7 +22,6 @@ from mixnorm.posteriors.outcome import Outcome
 from mixnorm.selection.search import Search
 from mixnorm.selection.trial import Calibration, Trial
 
-UNEVEN = 0.1  # a variance of the columns' log energies
 ABSORBED = (
     "The hold-out cannot tell noise from signal here. The estimate is the least-squares solution, "
     "and its standard errors miss any noise that it has absorbed."
@@ -139,7 +137,7 @@ class Factors:
 
     def _even(self) -> bool:
         """A weak signal in uneven columns passes for uneven noise."""
-        if not (self._weak and self._uneven()) or self.trial.model.model.outliers:
+        if not self._weak or self.trial.model.model.outliers:
             return False
         even = replace(self.plain, label="shrinkage, common noise", own_noise=False)
         return self._contest(even, even.piloted(self.empty, self.folds[0]), -CHANCE)
@@ -149,21 +147,16 @@ class Factors:
 
         A factor that lives on a few rows can drift in the columns that have no entry there.
         """
-        some, geometry = self.data.columns(0, 1000), self.grower.geometry
+        some, geometry = (
+            self.data.columns(0, enough_columns(self.data.shape[0])),
+            self.grower.geometry,
+        )
         new, old = (
             some.stack_blocks(coefficients, model) @ model.left.T
             for model in (final, fitted.model.model)
         )
         moved = np.mean(squared_moduli(new - old) @ geometry.shares) * geometry.row_energy
         return bool(final.unit * np.sqrt(moved / 2) > fitted.error)
-
-    def _uneven(self) -> bool:
-        """Whether the columns' energies vary by more than chance would make them."""
-        counts = np.count_nonzero(self.data.y, axis=1)
-        energies = squared_moduli(self.data.y / self.empty.unit).sum(axis=1)[counts > 0]
-        counts = counts[counts > 0]
-        chance = polygamma(1, counts * self.empty.order / 2)
-        return len(counts) > 1 and np.log(energies / counts).var() > UNEVEN + chance.mean()
 
     def _described(self, verdict: Verdict) -> str:
         model, prior = verdict.model, self.grower.prior

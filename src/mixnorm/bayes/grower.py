@@ -10,7 +10,7 @@ from mixnorm.bayes import growth
 from mixnorm.bayes.geometry import Geometry
 from mixnorm.bayes.inference import Holdout
 from mixnorm.bayes.model import FactorModel
-from mixnorm.bayes.review import Review, review
+from mixnorm.bayes.review import MOST_NUMBERS, RUNS, Review, enough_columns, review
 from mixnorm.bayes.training import FieldPrior, train
 from mixnorm.measurements import ColumnSketch
 from mixnorm.selection.folds import Fold
@@ -20,8 +20,6 @@ from mixnorm.selection.trial import SIGNIFICANT, Trial
 MAX_STEPS, FIELD_STEPS = 200, 6
 COLUMN_COST = 1000  # numbers that could be touched in the time of a column's regression
 CHEAP = 2.5e6  # numbers touched in a pass, so few that hundreds of passes go unnoticed
-PILOT_COST = 1 << 25
-PILOT_RUNS = 100  # of neighbouring columns, spread evenly over the sketch
 SPARE_FACTORS = 3
 SMALL_GAIN, COSTLY_GAIN = 0.01, 0.04  # shares of the squared error that cheap and other passes earn
 HASTE = 5  # so much rougher than the final one may a model of the search be
@@ -91,11 +89,11 @@ class Grower:
     def piloted(self, start: FactorModel, holdout: Holdout) -> FactorModel:
         """`start`, grown on some columns from all over if that saves much work."""
         (rows, columns), data = self.data.shape, self.data
-        wanted = min(max(20 * rows, 2000), PILOT_COST // data.source.column_cost)
-        if wanted < PILOT_RUNS or columns < 3 * wanted or self.search.kept(self.label):
+        wanted = min(enough_columns(rows), 2 * MOST_NUMBERS // data.source.column_cost)
+        if wanted < RUNS or columns < 3 * wanted or self.search.kept(self.label):
             return start
-        width = wanted // PILOT_RUNS
-        starts = np.linspace(0, columns - width, PILOT_RUNS).astype(int).tolist()
+        width = wanted // RUNS
+        starts = np.linspace(0, columns - width, RUNS).astype(int).tolist()
         pilot = data.take_columns((np.array(starts)[:, None] + np.arange(width)).ravel())
         held = [holdout.among(data.mask[first : first + width], first) for first in starts]
         pilot = pilot.subset(~np.concatenate(held)[pilot.mask])
@@ -134,7 +132,7 @@ class Grower:
         if self.cheap and (even := growth.with_even_noise(found)):
             # What training has yet to fit can pass for noise, and is then never fitted.
             yield even, False
-        spikes = growth.strongest_spikes(found, self.geometry, self.data.y.shape[1])
+        spikes = growth.strongest_spikes(found, self.geometry)
         if spikes and spikes.gains[: spikes.significant].sum() >= self.worthwhile(model):
             yield growth.with_factors(found, spikes, spikes.significant), True
         if model.rank and not model.own_noise:

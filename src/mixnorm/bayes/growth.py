@@ -8,7 +8,7 @@ import numpy as np
 
 from mixnorm.bayes.geometry import Geometry
 from mixnorm.bayes.model import NOISE, FactorModel
-from mixnorm.bayes.review import Review, Sample
+from mixnorm.bayes.review import NARROWING, Review, Sample
 from mixnorm.core.arrays import Array, row_norms
 from mixnorm.core.eigen import top_eigenpairs
 from mixnorm.selection.trial import SIGNIFICANT
@@ -16,7 +16,8 @@ from mixnorm.selection.trial import SIGNIFICANT
 FIRST_FACTORS = 8
 TRACY_WIDOM = 2.0  # noise alone passes this once in a hundred tries
 FEWEST_COLUMNS = 8  # in a group that is examined by itself
-NARROWING = 4  # from one such group to the next
+QUIETEST = 0.1  # the least share of the noise that new factors are expected to leave
+STARK = 1e4  # a ratio of noises that marks a column as unfitted
 
 
 class Spikes(NamedTuple):
@@ -33,10 +34,9 @@ class Spikes(NamedTuple):
         return int(np.sum(self.scores > TRACY_WIDOM))
 
 
-def strongest_spikes(found: Review, geometry: Geometry, per_column: int) -> Spikes | None:
+def strongest_spikes(found: Review, geometry: Geometry) -> Spikes | None:
     """Of all columns, or of a group of those that fit worst, where a factor of few may hide."""
-    room = 4 * per_column + FIRST_FACTORS - found.model.rank  # then cost, no gain
-    groups = _spikes(found, geometry, min(max(FIRST_FACTORS, found.model.rank), room))
+    groups = _spikes(found, geometry, max(FIRST_FACTORS, found.model.rank))
     return max(groups, key=lambda each: max(each.scores[0], TRACY_WIDOM), default=None)
 
 
@@ -83,7 +83,8 @@ def with_factors(found: Review, spikes: Spikes, count: int) -> FactorModel:
     model, sample, group = found.model, found.sample, spikes.group
     left, shares = spikes.left[:, :count], spikes.shares[:count]
     part = len(group) / len(sample.noise)
-    quieter = replace(model, noise=model.noise * max(1 - part * shares.sum(), 0.1))
+    # Under the old noise, which includes them, weak factors would be dropped at once.
+    quieter = replace(model, noise=model.noise * max(1 - part * shares.sum(), QUIETEST))
     if not model.rank:
         # So far the columns' sizes have passed for their noise.
         size = np.mean(np.log(sample.deviation[group]) - sample.surprise[group] / 2)
@@ -97,7 +98,9 @@ def with_factors(found: Review, spikes: Spikes, count: int) -> FactorModel:
     parent = int(sample.membership[group].sum(axis=0).argmax())
     classes = [*range(model.classes), parent]
     model = model.with_classes(classes, np.append(model.shares * (1 - part), part))
-    sizes = np.append(np.full(model.classes - 1, np.median(sizes) - 2), np.median(sizes[group]))
+    sizes = np.append(
+        np.full(model.classes - 1, np.median(sizes) + np.log(part)), np.median(sizes[group])
+    )
     return model.widened(left, np.sqrt(shares) * np.exp(sizes)[:, None])
 
 
@@ -112,7 +115,7 @@ def with_outliers(found: Review) -> FactorModel | None:
 def with_even_noise(found: Review) -> FactorModel | None:
     """With one normal noise for all, if now a few columns have nearly all the noise."""
     model, sample = found.model, found.sample
-    stark = sample.surprise.max(initial=0.0) > np.log(1e4)
+    stark = sample.surprise.max(initial=0.0) > np.log(STARK)
     if not (model.rank and model.own_noise and stark) or model.outliers:
         return None
     centres = model.centres * [1.0, 0.0]

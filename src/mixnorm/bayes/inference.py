@@ -16,7 +16,7 @@ from mixnorm.measurements import SketchBlock
 
 NOISE_FLOOR = 1e-14  # of a column's energy: keeps its k x k system invertible without noise
 COLD_SWEEPS = 5
-SETTLED = 0.7  # a change in the logarithm of a scale or weight that needs no further sweep
+SETTLED = np.log(2)  # a change in the logarithm of a scale or weight that needs no further sweep
 COMPILED_MEASUREMENTS = 30_000  # on fewer, loading Numba would cost more than it saves
 
 

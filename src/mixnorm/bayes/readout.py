@@ -131,24 +131,17 @@ def _read_block(block: SketchBlock, readout: Readout) -> _Read:
     model, members = readout.model, block.operator.members
     columns, count = infer(block, model, None), len(block.y) * members
     right = columns.mean("right")
-    # A column's noise is the mode of a law that is nearly log-normal, and whose mean is larger.
-    doubt = columns.mean_of(
-        np.exp(np.minimum(found.scales[NOISE].variance, 4 / 3) / 2) for found in columns.classes
-    )
     own = columns.mean_of(
         np.einsum("jac,ac->ja", found.root @ found.covariance, found.root.conj()).real
         + squared_moduli(found.right - right)
         for found in columns.classes
     )
-    spent = columns.mean("spent")
-    from_noise = spent / max(right.shape[1], 1)
-    own *= (1 + from_noise * (doubt - 1))[:, None]
 
     counts, row_energy, blank = columns.measured[2:]
     # Too few columns are unlike all others to show why, so their bars allow for the worse cause.
     usual = columns.mean_of(found.scales[NOISE].weight for found in columns.classes)
     share = 1 - usual * (1 - column_shares(columns, readout.remainder.shares))
-    level = columns.noise * doubt / members
+    level = columns.noise / members
     level /= np.where(counts > 0, row_energy, readout.row_energy)
     rest, left_over = np.zeros((count, 0)), np.ones(len(level))
     if readout.remainder.taken.any():

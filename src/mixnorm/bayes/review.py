@@ -11,9 +11,12 @@ from mixnorm.core.arrays import Array, row_norms, squared_moduli
 from mixnorm.measurements import ColumnSketch, SketchBlock
 from mixnorm.selection.trial import SIGNIFICANT, Trial
 
-SAMPLED_ENTRIES = 1 << 24  # bounds the sample's memory
-SAMPLED_PER_ROW = 30  # a factor that so many columns cannot show would hardly lower the error
+MOST_NUMBERS = 1 << 24  # in an array that is not needed, such as a sample of columns
+COLUMNS_PER_ROW = 20  # a factor that so many columns cannot show would hardly lower the error
+RUNS = 100  # of neighbouring columns, which make up a sample from all over
 ORDERED = 0.2  # a correlation between neighbours that is worth a prior
+ROUNDING = 0.1  # a residual so far under the noise, which has a floor, is rounding error
+NARROWING = 4  # from a group of columns to its part that fits worst
 
 
 class HeldOut(NamedTuple):
@@ -55,10 +58,13 @@ class Review(NamedTuple):
         return not self.sample.pulled.any()
 
 
+def enough_columns(rows: int) -> int:
+    return max(min(COLUMNS_PER_ROW * max(rows, RUNS), MOST_NUMBERS // rows), 1)
+
+
 def review(data: ColumnSketch, model: FactorModel, holdout: Holdout | None) -> Trial[Review]:
-    rows, columns = data.shape
-    wanted = min(max(SAMPLED_PER_ROW * rows, 2000), max(SAMPLED_ENTRIES // rows, 1))
-    serial, *parts = data.stack_blocks(_review_block, model, holdout, -(-columns // wanted))
+    stride = -(-data.shape[1] // enough_columns(data.shape[0]))
+    serial, *parts = data.stack_blocks(_review_block, model, holdout, stride)
     held, sample = HeldOut(*parts[: len(HeldOut._fields)]), Sample(*parts[len(HeldOut._fields) :])
     products, squares, energies = serial.sum(axis=0)
     ordered = np.any(
@@ -75,10 +81,9 @@ def _review_block(
     pulled = operator.adjoint(columns.residual * columns.weights)
     held = _held_out(block, model, columns, pulled)
 
-    # A residual under the floor of the noise is rounding error.
     noise, freedom = columns.noise, columns.mean("left_over")
     squares = np.vecdot(squared_moduli(columns.residual), columns.weights)
-    pulled[(squares <= 0.1 * noise * freedom) | (freedom <= 0.1)] = 0.0
+    pulled[(squares <= ROUNDING * noise * freedom) | (freedom <= ROUNDING)] = 0.0
 
     right = columns.mean("right")[:, : model.rank]
     deviation = (right - model.average) / np.sqrt(columns.mean("scale"))[:, None]
@@ -111,7 +116,7 @@ def _held_out(block: SketchBlock, model: FactorModel, columns: Columns, pulled: 
 def _sample(block: SketchBlock, columns: Columns, pulled: Array, stride: int) -> Sample:
     (used, _, counts, row_energy, _), members = columns.measured, block.operator.members
     chosen = np.arange(block.start, block.stop) % stride == 0
-    chosen[np.argsort(-columns.surprise)[: len(chosen) // (4 * stride)]] = True
+    chosen[np.argsort(-columns.surprise)[: len(chosen) // (NARROWING * stride)]] = True
     chosen = np.flatnonzero(chosen & (counts > 0))
     each, noise = chosen.repeat(members), columns.noise
     squares, order = standard_squares(columns), 1 + np.iscomplexobj(columns.y)

@@ -76,7 +76,7 @@ def _averaged(mode: Scale, squares: Squares, present: Array) -> Scale:
     """
     seen = np.clip(squares.information / squares.freedom, 1e-6, 1 - 1e-9)
     size, odds = squares.freedom / seen, seen / (1 - seen)
-    steps = np.sqrt(1.5 * mode.variance) * _NODES
+    steps = np.sqrt(mode.variance) * _NODES
     gains = np.exp(mode.log + steps) * (odds / present)
     shrinkage = 1 / (1 + gains)
     logs = size * np.log(shrinkage) - squares.total / (present * seen * (1 - seen)) * shrinkage

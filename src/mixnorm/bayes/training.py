@@ -18,6 +18,8 @@ from mixnorm.measurements import ColumnSketch, SketchBlock
 
 FAINT = 1.0  # in log evidence: a factor that gains less is dropped
 PATIENCE = 10  # steps that come no closer, after which training ends
+CRAMMED = 0.8  # the crowding beyond which training is no more thorough
+FALLING = 0.9  # a ratio of noises, from step to step, that is still progress
 _UNSEEN = 1e-4  # the least share of a factor's variance that the data are taken to determine
 
 
@@ -107,12 +109,15 @@ def train(
         # Without noise the distance stays the same while the noise falls to its floor.
         unlike_noise *= np.exp(change / (unlike + 1))
         progress = np.array([distance, model.usual_noise, unlike_noise])
-        gained = progress < least * [1.0, 0.9, 0.9]
+        gained = progress < least * [1.0, FALLING, FALLING]
         least, idle = np.where(gained, progress, least), idle + 1
         if gained.any():
             best, idle = model, 0
         # The closer U's parameters come to the measurements left for them, the slower the descent.
-        yield best, distance / (1 - np.sqrt(min(model.crowding, 0.8))) ** 2 if not idle else np.inf
+        yield (
+            best,
+            distance / (1 - np.sqrt(min(model.crowding, CRAMMED))) ** 2 if not idle else np.inf,
+        )
 
 
 def _with_noise_learnt(
@@ -267,7 +272,9 @@ def _normalised(
     # A class that was certain of its subspace could no longer turn it.
     roots = np.dstack([model.roots, np.tile(_UNSEEN * spread, (model.classes, 1, 1))])
     axes, deviations, _ = np.linalg.svd(inverse @ roots, False)
-    least = 1e-8 * np.maximum(deviations[:, :1], np.abs(model.means).max(axis=1, keepdims=True))
+    least = _UNSEEN**2 * np.maximum(
+        deviations[:, :1], np.abs(model.means).max(axis=1, keepdims=True)
+    )
     normalised = replace(
         model,
         left=geometry.unrotate(left @ change),

@@ -11,7 +11,7 @@ from mixnorm.bayes.inference import Holdout
 from mixnorm.bayes.model import FactorModel
 from mixnorm.bayes.readout import coefficients, held_out_errors
 from mixnorm.bayes.remainder import Remainder, remainder_shares
-from mixnorm.bayes.review import HeldOut, Review, review
+from mixnorm.bayes.review import MOST_NUMBERS, HeldOut, Review, review
 from mixnorm.selection.trial import SIGNIFICANT, Calibration, Trial
 
 ZERO, MEAN, RIDGE = "the zero matrix", "the mean column", "ridge regression"
@@ -20,9 +20,9 @@ ZERO, MEAN, RIDGE = "the zero matrix", "the mean column", "ridge regression"
 CONFIRMED = 1.0
 SOFTER = 5  # from one ridge to the next; the error bars take the one chosen for the truth
 WEAK = 1 / 3  # a share of the squares that a fit cannot predict
+SOLVABLE = 0.9  # of the error; where ridge regression gains less, users call the matrix noise
 FEW_HELD_OUT = 100
 DOUBT = 0.1  # in the remainder's share, up to which the error bars need no further fold
-STORED_CELLS = 1 << 24  # a remainder is stored whole, so only for matrices up to this size
 
 
 class Verdict(NamedTuple):
@@ -150,7 +150,8 @@ class Judge:
     def _with_remainder(self, fitted: CrossValidated) -> Trial[Remainder]:
         """With the remainder estimated too, if the held-out errors show it and it would pay."""
         shares, gain = remainder_shares(fitted.held), self.grower.worthwhile(fitted.models[0])
-        storable = self.data.count / self.load <= max(STORED_CELLS, 2 * self.data.count)
+        # A remainder is stored whole.
+        storable = self.data.count / self.load <= max(MOST_NUMBERS, 2 * self.data.count)
         worthwhile = shares.score > CHANCE and shares.promise > gain
         without = replace(fitted.trial, model=Remainder(shares.mean, np.zeros(2)))
         if not (storable and worthwhile) or self.search.out_of_time():
@@ -170,7 +171,7 @@ class Judge:
         """Independent entries of one size are what users call noise, unless they are solvable."""
         shares = ridge.model.shares
         without = replace(plain.trial, model=Remainder(shares, np.zeros(2)))
-        if ridge.error < 0.9 * without.error and ridge.advantage(without) > CONFIRMED:
+        if ridge.error < SOLVABLE * without.error and ridge.advantage(without) > CONFIRMED:
             return ridge
         if self.data.mask.sum(axis=1).min() >= self.size:
             # Too few or orthogonal measurements cannot tell noise from signal: take them as exact.

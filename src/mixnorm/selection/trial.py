@@ -12,6 +12,7 @@ from mixnorm.core.arrays import Array
 Model = TypeVar("Model")
 
 SIGNIFICANT = 3.0  # standard errors
+WILD = 1.3  # a ratio of errors that no advantage makes up for
 LEVEL = 0.9  # of the intervals that are calibrated
 _TRUST_IN_MODEL = 20  # held-out measurements that a model's own error bars are worth
 
@@ -72,7 +73,7 @@ class Trial(Generic[Model]):
 
     def improves(self, other: "Trial[Any]", margin: float) -> bool:
         """With an advantage of `margin`, and without the few wild predictions that it forgives."""
-        return self.advantage(other) > margin and not self.error > 1.3 * other.error
+        return self.advantage(other) > margin and not self.error > WILD * other.error
 
     def beats(self, other: "Trial[Any]") -> bool:
         return self.advantage(other) > SIGNIFICANT
