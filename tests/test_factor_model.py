@@ -13,7 +13,7 @@ from mixnorm.bayes.inference import infer
 from mixnorm.bayes.model import FactorModel
 from mixnorm.bayes.remainder import Remainder, solve_remainder
 from mixnorm.bayes.stationary import DAMPING, Stationary
-from mixnorm.bayes.tails import outlier_probability
+from mixnorm.bayes.tails import outlier_probability, tail_evidence
 from mixnorm.bayes.training import train
 from mixnorm.core.clock import Clock
 from mixnorm.core.eigen import top_eigenpairs
@@ -155,3 +155,31 @@ def test_a_climb_has_the_patience_that_it_is_given():
         return Search(0, Clock()).climb(first, lambda _: islice(path, patience)).model
 
     assert [walked(patience) for patience in (1, 2, 3)] == [4.0, 2.0, 1.0]
+
+
+def test_the_evidence_for_gross_errors_is_a_likelihood_ratio():
+    z = np.array([0.0, 2.0, 5.0])
+    ratio = 0.99 + 0.01 * stats.cauchy.pdf(z) / stats.norm.pdf(z)
+    np.testing.assert_allclose(tail_evidence(z**2), np.log(ratio))
+
+
+def test_calibration_follows_the_variance_only_where_there_are_enough_errors(rng):
+    variances = np.geomspace(1e-6, 1, 20_000)
+    errors = rng.standard_normal(20_000) * np.sqrt(variances) * np.where(variances > 0.25, 3, 1)
+    curve = Trial(None, errors, variances).calibrated()
+    np.testing.assert_allclose(curve.at(np.array([1e-5, 1e-2, 0.9])), [1, 1, 9], rtol=0.15)
+    assert len(Trial(None, errors[::100], variances[::100]).calibrated().factors) == 1
+
+
+def test_a_handful_of_errors_moves_the_calibration_little():
+    assert 0.5 < Trial(None, np.full(3, 0.2), np.ones(3)).calibration() < 1
+
+
+def test_many_small_gains_do_not_excuse_a_wild_prediction(rng):
+    errors, ones = rng.standard_normal(400), np.ones(400)
+    wild, usual = Trial(None, np.r_[100, errors[1:] / 2], ones), Trial(None, errors, ones)
+    assert wild.beats(usual) and not wild.improves(usual, 0.0)
+
+
+def test_a_smaller_share_of_very_many_measurements_is_held_out():
+    assert Fold.first(10_000, 0).count == 10 and 10**8 / Fold.first(10**8, 0).count < 10**6

@@ -16,6 +16,7 @@ from mixnorm.operators import ColumnOperator
 from mixnorm.selection.trial import SIGNIFICANT
 
 LEAST_RIDGE = 1e-12
+SOFTER = 5  # from one ridge that is tried to the next
 _CERTAIN = 1 / 2  # the prior probability that usual noise is all noise, and excess all remainder
 
 
@@ -120,9 +121,11 @@ def solve_remainder(operator: ColumnOperator, columns: Columns, law: Remainder) 
         before, length = length, np.vecdot(left, left).real
         direction = left + (going * length / np.maximum(before, 1e-300))[:, None] * direction
 
+    # Too soft a ridge costs the estimate little, so the hold-out cannot vouch for its last step.
+    ridge = ridge * (SOFTER if law.softening < 1 else 1)
     # The error of such a regression on a random design solves u = 1 / (1 + load / (ridge + u)).
     spent = columns.mean("spent")
     load = (columns.measured.counts - spent) / np.maximum(size - spent, 1.0)
     middle = (ridge + load - 1) / 2
     unseen = ridge / (np.sqrt(middle**2 + ridge) + middle)
-    return Solved(rest, shift - absorbed(operator.apply(rest)), unseen, 1 - kept)
+    return Solved(rest, shift - absorbed(operator.apply(rest)), unseen, 1 / (1 + ridge))

@@ -10,7 +10,7 @@ from mixnorm.bayes.grower import CHANCE, SMALL_GAIN, Grower
 from mixnorm.bayes.inference import Holdout
 from mixnorm.bayes.model import FactorModel
 from mixnorm.bayes.readout import coefficients, held_out_errors
-from mixnorm.bayes.remainder import Remainder, remainder_shares
+from mixnorm.bayes.remainder import SOFTER, Remainder, remainder_shares
 from mixnorm.bayes.review import MOST_NUMBERS, HeldOut, Review, review
 from mixnorm.selection.trial import SIGNIFICANT, Calibration, Trial
 
@@ -18,7 +18,6 @@ ZERO, MEAN, RIDGE = "the zero matrix", "the mean column", "ridge regression"
 # A factor has stood out from noise in training, and one that did so by chance would predict worse
 # than none. So one standard error confirms it.
 CONFIRMED = 1.0
-SOFTER = 5  # from one ridge to the next; the error bars take the one chosen for the truth
 WEAK = 1 / 3  # a share of the squares that a fit cannot predict
 SOLVABLE = 0.9  # of the error; where ridge regression gains less, users call the matrix noise
 FEW_HELD_OUT = 100
