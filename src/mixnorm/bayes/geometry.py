@@ -34,16 +34,16 @@ class Geometry:
         """Variances by row of M, from independent ones by direction."""
         return variances if self.basis is None else squared_moduli(self.basis) @ variances
 
-    def unlinked(self, rank: int) -> float:
-        """The share of a column that is a guess because too few columns differ in their operator.
+    def unlinked(self, rank: int) -> Array:
+        """For each factor from the weakest, the share that is a guess for want of operators.
 
-        Columns that share one reveal U on its rows only, and only up to a change of basis.
+        Columns that share one reveal U on its rows only, and only up to a change of basis. So
+        r factors are determined if distinct (each - r) >= reached - r.
         """
-        distinct, each = self.operators
-        reached = np.count_nonzero(self.shares)
-        return (
-            1 - each / reached if distinct * (each - rank) < reached - rank and rank < each else 0.0
-        )
+        (distinct, each), reached = self.operators, np.count_nonzero(self.shares)
+        ranks = np.arange(rank, 0, -1)
+        guessed = (distinct > 1) & (distinct * each - reached < (distinct - 1) * ranks)
+        return guessed * max(1 - each / reached, 0.0)  # type: ignore[no-any-return]
 
     def notes(self, rank: int) -> tuple[str, ...]:
         notes = []
@@ -52,7 +52,7 @@ class Geometry:
                 f"No measurement reaches {unseen:,} of the {len(self.shares):,} directions of a "
                 "column. The estimate is zero along them, and the error bars allow for that."
             )
-        if self.unlinked(rank):
+        if self.unlinked(rank).any():
             notes.append(
                 f"The columns share {self.operators[0]:.0f} operators, too few to relate what each "
                 "measures. The rest of a column is a guess, and the error bars allow for that."

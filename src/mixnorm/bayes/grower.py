@@ -38,14 +38,14 @@ class Grower:
     own_noise: bool = True  # whether the columns' noise may differ under the first factors
     generations: Iterator[int] = field(default_factory=lambda: count(1))
 
-    @property
-    def cheap(self) -> bool:
-        return self.data.shape[1] * (self.data.source.column_cost + COLUMN_COST) <= CHEAP
+    def cheap(self, model: FactorModel) -> bool:
+        regression = COLUMN_COST * model.classes * max(1.0, model.rank / growth.FIRST_FACTORS) ** 2
+        return self.data.shape[1] * (self.data.source.column_cost + regression) <= CHEAP
 
     def worthwhile(self, model: FactorModel) -> float:
         """The share of the squared error that is worth further passes, which grow with size."""
         size = max(1.0, model.rank * model.classes / growth.FIRST_FACTORS)
-        return size * (SMALL_GAIN if self.cheap or self.prior else COSTLY_GAIN)
+        return size * (SMALL_GAIN if self.cheap(model) or self.prior else COSTLY_GAIN)
 
     def grow(
         self, start: FactorModel, holdout: Holdout | None, rival: Trial[Review] | None = None
@@ -102,7 +102,7 @@ class Grower:
 
     def refit(self, model: FactorModel) -> FactorModel:
         """Train on everything. Near the fewest measurements that suffice, that may add factors."""
-        if self.cheap and (model.crowded or not model.rank):
+        if self.cheap(model) and (model.crowded or not model.rank):
             model = replace(self, label="").grow(model, None).model.model
         return self.settle(self._kept(f"refit of {self.label}") or model, None, final=True)
 
@@ -110,12 +110,14 @@ class Grower:
         self, model: FactorModel, holdout: Holdout | None, final: bool = False
     ) -> FactorModel:
         """Train until the steps are small beside the error."""
-        tolerance = (SMALL_GAIN / HASTE if self.cheap else COSTLY_GAIN) * (1 if final else HASTE)
+        tolerance = (SMALL_GAIN / HASTE if self.cheap(model) else COSTLY_GAIN) * (
+            1 if final else HASTE
+        )
         if self.search.out_of_time():
             return model
         steps = train(self.data, self.geometry, model, holdout, self.prior)
         # A field can trade noise for a white factor for many steps, which leaves the fit as it is.
-        most = FIELD_STEPS if self.prior and not self.cheap else MAX_STEPS
+        most = FIELD_STEPS if self.prior and not self.cheap(model) else MAX_STEPS
         for trained, distance in islice(steps, most):
             model = trained
             self._keep(f"refit of {self.label}" if final else "", model)
@@ -129,7 +131,7 @@ class Grower:
     ) -> Iterator[tuple[FactorModel, bool]]:
         """Each with whether the residuals call for it."""
         model = found.model
-        if self.cheap and (even := growth.with_even_noise(found)):
+        if self.cheap(model) and (even := growth.with_even_noise(found)):
             # What training has yet to fit can pass for noise, and is then never fitted.
             yield even, False
         spikes = growth.strongest_spikes(found, self.geometry)
@@ -140,7 +142,7 @@ class Grower:
         # Only now, since what those would explain can look like gross errors too.
         if robust := growth.with_outliers(found):
             yield robust, True
-        if spikes and self.cheap and (holdout or not model.rank):
+        if spikes and self.cheap(model) and (holdout or not model.rank):
             # Training can find factors that the residuals' spectrum hides, or that make up a tail.
             yield growth.with_factors(found, spikes, spikes.significant + SPARE_FACTORS), False
 

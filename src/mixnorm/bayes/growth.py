@@ -36,7 +36,9 @@ class Spikes(NamedTuple):
 
 def strongest_spikes(found: Review, geometry: Geometry) -> Spikes | None:
     """Of all columns, or of a group of those that fit worst, where a factor of few may hide."""
-    groups = _spikes(found, geometry, max(FIRST_FACTORS, found.model.rank))
+    # Where a design favours some directions, one factor shows as several spikes, so go slowly.
+    fewest = FIRST_FACTORS if geometry.basis is None else 1
+    groups = _spikes(found, geometry, max(fewest, found.model.rank))
     return max(groups, key=lambda each: max(each.scores[0], TRACY_WIDOM), default=None)
 
 
@@ -62,7 +64,8 @@ def _spikes(found: Review, geometry: Geometry, wanted: int) -> Iterator[Spikes]:
         deviation = (1 + ratio) ** (4 / 3) * ratio / free ** (2 / 3)
         excess = np.maximum(values, edge) - 1 - ratio**2
         strength = (excess + np.sqrt(np.maximum(excess**2 - 4 * ratio**2, 0.0))) / 2
-        left = geometry.unrotate(vectors * whiten[:, None])
+        # Directions with less than one measurement's energy would swamp the others.
+        left = geometry.unrotate(vectors * (roots / (roots**2 + 1 / sample.freedom.sum()))[:, None])
         left *= np.sqrt(len(left)) / np.maximum(row_norms(left.T), 1e-300)
         shares = np.minimum(strength / sample.freedom[group].mean(), 1.0)
         part = max(sample.noise[group].sum() / sample.noise.sum(), len(group) / len(pulled))

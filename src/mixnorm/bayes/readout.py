@@ -88,6 +88,11 @@ class Readout:
                 f"{outliers:,} of {data.count:,} measurements were taken for gross errors, and "
                 "given almost no weight. The held-out errors still include such measurements."
             )
+        if blank := np.count_nonzero(np.isnan(read.misfit) & data.mask.any(axis=1)):
+            notes.append(
+                f"{blank:,} of {len(read.misfit):,} columns read nothing but zeros, and are taken "
+                "to be zero. If those are dropouts, mask them."
+            )
         return Estimate(posterior, read.misfit.repeat(members), unobserved, tuple(notes))
 
     def arrays(self) -> dict[str, Array]:

@@ -114,7 +114,7 @@ class Judge:
     def _cross_validated(self, first: Trial[Review], final: FactorModel) -> CrossValidated:
         """With further folds, where they are cheap, while the verdict or its bars are in doubt."""
         trials, grower = [first], replace(self.grower, label="")
-        for fold in self.folds[1:] if grower.cheap else ():
+        for fold in self.folds[1:] if grower.cheap(final) else ():
             fitted = CrossValidated.of(trials)
             if self.search.out_of_time() or not self._in_doubt(fitted, first, final):
                 break
