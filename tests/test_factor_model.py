@@ -11,7 +11,9 @@ from mixnorm.bayes.column import Doubt, Regression, column_posterior
 from mixnorm.bayes.geometry import examine
 from mixnorm.bayes.inference import infer
 from mixnorm.bayes.model import FactorModel
-from mixnorm.bayes.remainder import Remainder, solve_remainder
+from mixnorm.bayes.remainder import Remainder, remainder_shares, solve_remainder
+from mixnorm.bayes.review import HeldOut
+from mixnorm.bayes.secants import Secants
 from mixnorm.bayes.stationary import DAMPING, Stationary
 from mixnorm.bayes.tails import outlier_probability, tail_evidence
 from mixnorm.bayes.training import train
@@ -183,3 +185,30 @@ def test_many_small_gains_do_not_excuse_a_wild_prediction(rng):
 
 def test_a_smaller_share_of_very_many_measurements_is_held_out():
     assert Fold.first(10_000, 0).count == 10 and 10**8 / Fold.first(10**8, 0).count < 10**6
+
+
+class TestSecants:
+    def test_they_solve_a_quadratic_sooner_than_plain_steps(self):
+        curvatures, place, secants = np.geomspace(0.05, 1, 6)[:, None], np.ones((6, 1)), Secants()
+        for _ in range(25):
+            place = place + secants.step(-curvatures * place, lambda rows: rows)
+        assert np.abs(place).max() < 1e-5 < (1 - 0.05) ** 25
+
+    def test_no_step_is_as_long_as_a_factor(self):
+        assert np.abs(Secants().step(np.full((9, 2), 50.0), lambda rows: rows)).max() < 1
+
+    def test_an_objective_that_seems_flat_does_not_cause_a_leap(self):
+        secants = Secants()
+        steps = [
+            secants.step(np.full((4, 1), size), lambda rows: rows) for size in (1e-3, 0.999e-3)
+        ]
+        assert steps[1].max() < 1e-2
+
+
+def test_errors_that_show_no_remainder_count_as_noise(rng):
+    """A flat prior would leave the mean of a half-normal: 0.8 standard errors of 0.1."""
+    error, echo = rng.standard_normal((2, 400))
+    error -= echo * (error @ echo) / (echo @ echo)
+    held = HeldOut(*[error] * 5, variance=np.ones(400), echo=echo / 2, excess=np.zeros(400))
+    assert remainder_shares(held).mean[0] < 0.02
+    assert remainder_shares(held._replace(error=error + 0.8 * held.echo)).mean[0] > 0.5

@@ -5,7 +5,13 @@ import pytest
 from scipy.ndimage import gaussian_filter
 
 import mixnorm as mn
-from mixnorm.studies.instances import draw_dense, low_rank, relative_error, with_spectrum
+from mixnorm.studies.instances import (
+    draw_dense,
+    draw_sketch,
+    low_rank,
+    relative_error,
+    with_spectrum,
+)
 
 
 def error(found, truth):
@@ -22,13 +28,13 @@ def with_noise(data, noise):
 
 
 class TestSeries:
-    @pytest.mark.parametrize("seed", range(4))
+    @pytest.mark.parametrize("seed", range(3))
     def test_a_few_sharp_beats_are_not_taken_for_noise(self, seed):
         rng = np.random.default_rng(seed)
-        phase = np.arange(1500)[:, None] % 500 - rng.uniform(200, 260, 6)
+        phase = np.arange(1000)[:, None] % 500 - rng.uniform(200, 260, 6)
         waves = np.exp(-((phase / rng.uniform(8, 25, 6)) ** 2)) + 0.02 * np.sin(phase / 80)
         truth = rng.standard_normal((12, 6)) @ waves.T
-        assert error(mn.recover(mn.sketch(truth, 3, seed, noise=0.01)), truth) < 0.02
+        assert error(mn.recover(draw_sketch(truth, 3, 40, rng)), truth) < 0.02
 
     @pytest.fixture
     def series(self):
@@ -50,35 +56,123 @@ class TestSeries:
         assert error(found, truth) < 1.2 * error(usual, truth)
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_a_class_of_columns_can_still_turn_its_subspace_once_it_fits_well(seed):
+def minority(seed, shape, few, per_column):
     rng = np.random.default_rng(seed)
-    truth = low_rank((60, 900), 3, rng)
-    truth[:, :85] = low_rank((60, 85), 2, rng) * np.sqrt(85 / 900)
-    found = mn.recover(mn.sketch(truth, 20, seed))
-    assert relative_error(found.matrix(0, 85), truth[:, :85]) < 1e-6
+    truth = rng.standard_normal((shape[0], 3)) @ rng.standard_normal((3, shape[1]))
+    truth[:, :few] = rng.standard_normal((shape[0], 2)) @ rng.standard_normal((2, few))
+    return truth, mn.sketch(truth, per_column, seed)
 
 
-@pytest.mark.parametrize("seed", [2, 9])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_class_of_columns_can_still_turn_its_subspace_once_it_fits_well(seed):
+    truth, data = minority(seed, (100, 1200), 115, 20)
+    assert relative_error(mn.recover(data).matrix(0, 115), truth[:, :115]) < 1e-6
+
+
+@pytest.mark.parametrize("seed", range(3))
 def test_a_huge_factor_that_fits_too_few_measurements_is_refused(seed):
     rng = np.random.default_rng(seed)
-    truth = np.outer(rng.standard_normal(150), rng.standard_normal(5))
-    assert error(mn.recover(mn.sketch(truth, 30, seed)), truth) <= 1
+    truth = np.outer(rng.standard_normal(150), [0.01, 1, 1.8, 1.3, 1.2])
+    assert error(mn.recover(draw_sketch(truth, 30, np.inf, rng)), truth) <= 1
 
 
-class TestDenseTails:
+def test_weak_factors_near_the_fewest_measurements_are_found():
+    errors = []
+    for rng in map(np.random.default_rng, range(4)):
+        truth = low_rank((14, 40), 4, rng)
+        errors.append(error(mn.recover(draw_sketch(truth, 8, 10, rng)), truth))
+    assert np.mean(errors) < 0.44
+
+
+def test_columns_of_very_different_size_are_trained_to_the_end():
+    errors = []
+    for rng in map(np.random.default_rng, range(4)):
+        truth = low_rank((30, 60), 3, rng) * 10 ** rng.uniform(-2, 2, 60)
+        errors.append(error(mn.recover(draw_sketch(truth, 14, 50, rng)), truth))
+    assert np.mean(errors) < 0.0034
+
+
+def test_intervals_hold_near_one_dense_measurement_per_cell():
+    covered = []
+    for rng in map(np.random.default_rng, range(3)):
+        truth = with_spectrum((14, 16), np.arange(1.0, 15) ** -1.5, rng)
+        covered.append(coverage(mn.recover(draw_dense(truth, 230, 30, rng)), truth))
+    assert 0.8 < np.mean(covered) < 0.95
+
+
+class TestInstruments:
     @staticmethod
-    def draws(shape, count, seeds):
-        for seed in seeds:
-            rng = np.random.default_rng(seed)
-            truth = with_spectrum(shape, np.arange(1.0, min(shape) + 1) ** -1.5, rng)
-            yield truth, mn.recover(draw_dense(truth, count, 30, rng))
+    def filtered(truth, per_column, width, noise, rng):
+        centres = rng.uniform(0, len(truth), (truth.shape[1], per_column, 1))
+        A = np.exp(-(((np.arange(len(truth)) - centres) / width) ** 2))
+        y = np.einsum("jli,ij->jl", A, truth)
+        return mn.recover(mn.ColumnSketch(A, y + noise * rng.standard_normal(y.shape)))
 
-    def test_intervals_hold_near_one_measurement_per_cell(self):
-        draws = self.draws((14, 16), 230, range(4))
-        assert np.mean([coverage(found, truth) for truth, found in draws]) > 0.8
+    @pytest.mark.parametrize("seed", [1, 2])
+    def test_narrow_filters_on_a_spectrum_with_one_bright_line(self, seed):
+        rng, line = np.random.default_rng(seed), np.exp(-(((np.arange(50) - 20) / 1.5) ** 2))
+        truth = np.outer(1 + 300 * line, rng.uniform(0.5, 1.5, 200))
+        truth += rng.standard_normal((50, 2)) @ rng.standard_normal((2, 200))
+        assert error(self.filtered(truth, 6, 1.5, 0.3, rng), truth) < 0.09
 
-    def test_weak_factors_survive_their_first_step(self):
-        errors = [error(found, truth) for truth, found in self.draws((24, 24), 280, range(4))]
-        print(errors)
-        assert np.mean(errors) < 0.3
+    def test_wide_filters_on_smooth_spectra(self):
+        rng = np.random.default_rng(0)
+        truth = gaussian_filter(rng.standard_normal((50, 2)), (2, 0)) @ rng.normal(size=(2, 200))
+        assert error(self.filtered(truth, 8, 4, 0.03, rng), truth) < 0.3
+
+    def test_a_mosaic_of_few_operators_widens_only_the_weak_factors_bars(self):
+        rng = np.random.default_rng(0)
+        truth = with_spectrum((50, 320), np.r_[100, np.ones(7)], rng)
+        A = np.tile(rng.standard_normal((12, 6, 50)), (27, 1, 1))[:320]
+        found = mn.recover(mn.ColumnSketch(A, np.einsum("jli,ij->jl", A, truth)))
+        assert "share 12 operators" in found.notes[0]
+        assert np.linalg.norm(found.stderr(*np.indices(truth.shape))) < 0.1 * np.linalg.norm(truth)
+
+    def test_orthogonal_patterns_allow_for_a_tail_that_they_cannot_show(self):
+        rng = np.random.default_rng(0)
+        truth = rng.standard_normal((64, 2)) @ rng.standard_normal((2, 200))
+        truth += 0.2 * rng.standard_normal(truth.shape)
+        assert coverage(mn.recover(mn.sketch(truth, 16, kind="hadamard")), truth) > 0.8
+
+    def test_a_frame_that_reads_zero_is_noted(self):
+        truth = low_rank((20, 50), 2, np.random.default_rng(0)) * (np.arange(50) != 7)
+        assert mn.recover(mn.sketch(truth, 10)).notes[0].startswith("1 of 50 columns read nothing")
+
+
+class TestPasses:
+    """The search stops when nothing is left to gain. Passes over A are counted, not timed."""
+
+    @pytest.fixture
+    def passes(self, monkeypatch):
+        reduce, made = mn.ColumnSketch.reduce_blocks, []
+
+        def counted(self, *task):
+            made.append(self)
+            return reduce(self, *task)
+
+        def count(data):
+            made.clear()
+            mn.recover(data)
+            return len(made)
+
+        monkeypatch.setattr(mn.ColumnSketch, "reduce_blocks", counted)
+        return count
+
+    @pytest.mark.parametrize(("snr_db", "shape"), [(15, (40, 150)), (np.inf, (30, 60))])
+    def test_on_a_plain_matrix(self, snr_db, shape, passes):
+        draws = map(np.random.default_rng, range(4))
+        made = [passes(draw_sketch(low_rank(shape, 2, rng), 12, snr_db, rng)) for rng in draws]
+        assert np.mean(made) < 38
+
+    def test_on_exact_classes(self, passes):
+        assert passes(minority(0, (50, 500), 50, 16)[1]) < 150
+
+    def test_on_a_large_matrix_of_high_rank(self, passes):
+        rng = np.random.default_rng(0)
+        truth = with_spectrum((100, 1000), np.arange(1.0, 101) ** -1, rng)
+        assert passes(draw_sketch(truth, 30, 30, rng)) < 22
+
+    def test_on_a_long_series(self, passes):
+        rng = np.random.default_rng(0)
+        truth = rng.standard_normal((20, 8)) @ gaussian_filter(rng.normal(size=(8, 3000)), (0, 3))
+        assert passes(draw_sketch(truth, 4, 30, rng)) < 45

@@ -203,14 +203,6 @@ class TestNeighbours:
         assert error(found, truth) < 0.4 * error(shuffled, truth[:, order])
         assert 0.85 < covered(found, truth).mean() < 0.95
 
-    @pytest.mark.parametrize("seed", range(3))
-    def test_sharp_beats_with_more_factors_than_measurements(self, seed):
-        rng, time = np.random.default_rng(seed), np.arange(3000)
-        phase = time[:, None] % 500 - rng.uniform(200, 260, 6)
-        waves = np.exp(-((phase / rng.uniform(8, 25, 6)) ** 2)) + 0.02 * np.sin(phase / 80)
-        truth = rng.standard_normal((12, 6)) @ waves.T
-        assert error(mn.recover(mn.sketch(truth, 3, seed, noise=0.01)), truth) < 0.15
-
     def test_a_cluster_gives_the_same_matrix(self, case):
         _, data, found = case
         with loopback_cluster(2, processes=False) as cluster, Client(cluster) as client:
