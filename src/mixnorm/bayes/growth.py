@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mixnorm.bayes.geometry import Geometry
+from mixnorm.bayes.inference import NOISE_FLOOR
 from mixnorm.bayes.model import NOISE, FactorModel
 from mixnorm.bayes.review import NARROWING, Review, Sample
 from mixnorm.core.arrays import Array, row_norms
@@ -16,7 +17,6 @@ from mixnorm.selection.trial import SIGNIFICANT
 FIRST_FACTORS = 8
 TRACY_WIDOM = 2.0  # noise alone passes this once in a hundred tries
 FEWEST_COLUMNS = 8  # in a group that is examined by itself
-QUIETEST = 0.1  # the least share of the noise that new factors are expected to leave
 STARK = 1e4  # a ratio of noises that marks a column as unfitted
 
 
@@ -87,7 +87,7 @@ def with_factors(found: Review, spikes: Spikes, count: int) -> FactorModel:
     left, shares = spikes.left[:, :count], spikes.shares[:count]
     part = len(group) / len(sample.noise)
     # Under the old noise, which includes them, weak factors would be dropped at once.
-    quieter = replace(model, noise=model.noise * max(1 - part * shares.sum(), QUIETEST))
+    quieter = replace(model, noise=model.noise * max(1 - part * shares.sum(), NOISE_FLOOR))
     if not model.rank:
         # So far the columns' sizes have passed for their noise.
         size = np.mean(np.log(sample.deviation[group]) - sample.surprise[group] / 2)

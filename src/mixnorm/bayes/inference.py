@@ -220,7 +220,7 @@ def _sweep(
     signal = Squares(half * length + TINY, half * spent + TINY, half * np.maximum(known, TINY))
     left = half * left_over + TINY
     scales = estimate_scales(
-        signal, Squares(half * squares / model.noise + TINY, left, left), scale, model
+        signal, Squares(half * squares / model.noise + TINY, left, left), model
     )
     updated = model.noise * np.exp(scales[NOISE].log) + floor
     unspent_share = unspent / np.maximum(counts, 1)

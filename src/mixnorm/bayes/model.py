@@ -97,14 +97,9 @@ class FactorModel:
         return float(self.noise * np.exp(self.centres[NOISE]))
 
     @property
-    def crowding(self) -> float:
-        """U's degrees of freedom, as a share of the measurements that V leaves."""
-        return float(self.spent[1] / max(1 - self.spent[0], 1e-300))
-
-    @property
     def crowded(self) -> bool:
-        """U takes most of the freedom, so a residual says little of its own measurement."""
-        return self.crowding > 1 / 2
+        """U takes most of what V leaves, so a residual says little of its own measurement."""
+        return bool(2 * self.spent[1] > 1 - self.spent[0])
 
     def widened(self, left: Array, deviations: Array) -> Self:
         """With further factors, taken as certain at first; `deviations` is (classes, m)."""

@@ -12,7 +12,6 @@ from mixnorm.core.arrays import Array
 SPREADS = 1e-3, 100.0  # least and most
 LONGEST_SCORING = 4.0  # the factor by which one step may change a spread
 TINY = 1e-300
-_NODES, _WEIGHTS = (part[:, None] for part in np.polynomial.hermite_e.hermegauss(5))
 
 
 class Squares(NamedTuple):
@@ -26,8 +25,8 @@ class Squares(NamedTuple):
 class Scale(NamedTuple):
     """The posterior of the logarithm of one scale, for each column."""
 
-    log: Array  # the value to go on with
-    surprise: Array  # the mean, less what the law expects
+    log: Array  # the mode
+    surprise: Array  # that, less what the law expects
     variance: Array
     spread: Array  # of the law, which is wider for a column in its tail
     weight: Array  # 1 in the bulk of the law, and less in its tail
@@ -40,17 +39,12 @@ class Scale(NamedTuple):
         return exponent / 2 + np.log(RARE) * (1 - self.weight)  # type: ignore[no-any-return]
 
 
-def estimate_scales(
-    signal: Squares, noise: Squares, present: Array, model: FactorModel
-) -> tuple[Scale, Scale]:
-    """From sums of squares that were found with the signal at the `present` scales."""
+def estimate_scales(signal: Squares, noise: Squares, model: FactorModel) -> tuple[Scale, Scale]:
     signal_law, noise_law = (
         (spread, RARE) if own else (SPREADS[0], TINY)
         for spread, own in zip(model.spreads, (model.own_signal, model.own_noise), strict=True)
     )
     first = _at_mode(signal, model.centres[SIGNAL], *signal_law)
-    if model.rank and model.own_signal:
-        first = _averaged(first, signal, present)
     expected = model.centres[NOISE] + model.slope * first.surprise
     return first, _at_mode(noise, expected, *noise_law)
 
@@ -66,30 +60,6 @@ def _at_mode(squares: Squares, expected: Array, bulk_spread: float, unlike: floa
     mode = start + wrightomega(np.log(spread * total) - start)
     return Scale(
         mode, mode - expected, spread / (1 + spread * information), spread, weight, precision
-    )
-
-
-def _averaged(mode: Scale, squares: Squares, present: Array) -> Scale:
-    """A few coefficients leave their scale's posterior skewed, so integrate over it.
-
-    They count as `size` alike ones, each of which the data determine to the extent `seen`.
-    """
-    seen = np.clip(squares.information / squares.freedom, 1e-6, 1 - 1e-9)
-    size, odds = squares.freedom / seen, seen / (1 - seen)
-    steps = np.sqrt(mode.variance) * _NODES
-    gains = np.exp(mode.log + steps) * (odds / present)
-    shrinkage = 1 / (1 + gains)
-    logs = size * np.log(shrinkage) - squares.total / (present * seen * (1 - seen)) * shrinkage
-    logs += _NODES**2 / 2 - (mode.surprise + steps) ** 2 / (2 * mode.spread)
-    density = _WEIGHTS * np.exp(logs - logs.max(axis=0))
-    density /= density.sum(axis=0)
-    shift = np.sum(density * steps, axis=0)
-    # Go on with the scale that shrinks as much as they all do on average.
-    gain = np.sum(density * gains * shrinkage, axis=0) / np.sum(density * shrinkage, axis=0)
-    return mode._replace(
-        log=np.log(gain * present / odds),
-        surprise=mode.surprise + shift,
-        variance=np.sum(density * (steps - shift) ** 2, axis=0) + TINY,
     )
 
 

@@ -18,7 +18,6 @@ from mixnorm.measurements import ColumnSketch, SketchBlock
 
 FAINT = 1.0  # in log evidence: a factor that gains less is dropped
 PATIENCE = 10  # steps that come no closer, after which training ends
-CRAMMED = 0.8  # the crowding beyond which training is no more thorough
 FALLING = 0.9  # a ratio of noises, from step to step, that is still progress
 _UNSEEN = 1e-4  # the least share of a factor's variance that the data are taken to determine
 
@@ -113,10 +112,9 @@ def train(
         least, idle = np.where(gained, progress, least), idle + 1
         if gained.any():
             best, idle = model, 0
-        # The closer U's parameters come to the measurements left for them, the slower the descent.
         yield (
             best,
-            distance / (1 - np.sqrt(min(model.crowding, CRAMMED))) ** 2 if not idle else np.inf,
+            np.inf if idle else distance,
         )
 
 

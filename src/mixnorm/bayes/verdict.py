@@ -20,7 +20,6 @@ ZERO, MEAN, RIDGE = "the zero matrix", "the mean column", "ridge regression"
 CONFIRMED = 1.0
 WEAK = 1 / 3  # a share of the squares that a fit cannot predict
 SOLVABLE = 0.9  # of the error; where ridge regression gains less, users call the matrix noise
-FEW_HELD_OUT = 100
 DOUBT = 0.1  # in the remainder's share, up to which the error bars need no further fold
 
 
@@ -130,7 +129,7 @@ class Judge:
         if first.model.exact and first.error < SMALL_GAIN * fitted.baseline.error:
             return False
         score = max(self._margin(fitted), fitted.trial.advantage(fitted.baseline) / 2)
-        if len(fitted.held.y) < FEW_HELD_OUT or (final.rank and score <= SIGNIFICANT):
+        if final.rank and score <= SIGNIFICANT:
             return True
         shares = remainder_shares(fitted.held)
         vague = shares.doubt > DOUBT and shares.promise > 0
