@@ -13,6 +13,7 @@ from mixnorm.bayes.inference import infer
 from mixnorm.bayes.model import FactorModel
 from mixnorm.bayes.remainder import Remainder, remainder_shares, solve_remainder
 from mixnorm.bayes.review import HeldOut
+from mixnorm.bayes.scales import update_laws
 from mixnorm.bayes.secants import Secants
 from mixnorm.bayes.stationary import DAMPING, Stationary
 from mixnorm.bayes.tails import outlier_probability, tail_evidence
@@ -212,3 +213,9 @@ def test_errors_that_show_no_remainder_count_as_noise(rng):
     held = HeldOut(*[error] * 5, variance=np.ones(400), echo=echo / 2, excess=np.zeros(400))
     assert remainder_shares(held).mean[0] < 0.02
     assert remainder_shares(held._replace(error=error + 0.8 * held.echo)).mean[0] > 0.5
+
+
+def test_columns_that_say_almost_nothing_of_their_scales_move_the_laws_little():
+    sums = np.array([[0, 0], [1e-3, -1e-3], [1e-9, 1e-9], [0, 0], [0, 0]])
+    spreads = update_laws(FactorModel.empty(3, 1.0, float), sums, 10)[1]
+    assert 1 < spreads[0] < 10 and 0.1 < spreads[1] < 1

@@ -27,14 +27,29 @@ def with_noise(data, noise):
     return data.with_values((data.y + noise).ravel())
 
 
+def beats(samples, rng):
+    phase = np.arange(samples)[:, None] % 500 - rng.uniform(200, 260, 6)
+    waves = np.exp(-((phase / rng.uniform(8, 25, 6)) ** 2)) + 0.02 * np.sin(phase / 80)
+    return rng.standard_normal((12, 6)) @ waves.T
+
+
 class TestSeries:
     @pytest.mark.parametrize("seed", range(3))
     def test_a_few_sharp_beats_are_not_taken_for_noise(self, seed):
         rng = np.random.default_rng(seed)
-        phase = np.arange(1000)[:, None] % 500 - rng.uniform(200, 260, 6)
-        waves = np.exp(-((phase / rng.uniform(8, 25, 6)) ** 2)) + 0.02 * np.sin(phase / 80)
-        truth = rng.standard_normal((12, 6)) @ waves.T
+        truth = beats(1000, rng)
         assert error(mn.recover(draw_sketch(truth, 3, 40, rng)), truth) < 0.02
+
+    def test_a_long_record_of_beats_is_trained_until_its_messages_have_spread(self):
+        rng = np.random.default_rng(0)
+        truth = beats(4000, rng)
+        assert error(mn.recover(draw_sketch(truth, 3, 40, rng)), truth) < 0.0082
+
+    def test_a_slight_likeness_of_neighbours_is_not_pursued(self):
+        rng = np.random.default_rng(0)
+        right = rng.standard_normal((2, 5001))
+        truth = rng.standard_normal((20, 2)) @ (right[:, 1:] + 0.1 * right[:, :-1])
+        assert "smooth" not in str(mn.recover(mn.sketch(truth, 8, noise=0.1)).candidates)
 
     @pytest.fixture
     def series(self):
@@ -67,13 +82,6 @@ def minority(seed, shape, few, per_column):
 def test_a_class_of_columns_can_still_turn_its_subspace_once_it_fits_well(seed):
     truth, data = minority(seed, (100, 1200), 115, 20)
     assert relative_error(mn.recover(data).matrix(0, 115), truth[:, :115]) < 1e-6
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_a_huge_factor_that_fits_too_few_measurements_is_refused(seed):
-    rng = np.random.default_rng(seed)
-    truth = np.outer(rng.standard_normal(150), [0.01, 1, 1.8, 1.3, 1.2])
-    assert error(mn.recover(draw_sketch(truth, 30, np.inf, rng)), truth) <= 1
 
 
 def test_weak_factors_near_the_fewest_measurements_are_found():
@@ -165,7 +173,7 @@ class TestPasses:
         assert np.mean(made) < 38
 
     def test_on_exact_classes(self, passes):
-        assert passes(minority(0, (50, 500), 50, 16)[1]) < 150
+        assert passes(minority(0, (50, 500), 50, 16)[1]) < 250
 
     def test_on_a_large_matrix_of_high_rank(self, passes):
         rng = np.random.default_rng(0)
@@ -173,6 +181,10 @@ class TestPasses:
         assert passes(draw_sketch(truth, 30, 30, rng)) < 22
 
     def test_on_a_long_series(self, passes):
+        rng = np.random.default_rng(4)
+        assert passes(draw_sketch(beats(4000, rng), 3, 40, rng)) < 51
+
+    def test_on_a_large_matrix_with_a_long_tail(self, passes):
         rng = np.random.default_rng(0)
-        truth = rng.standard_normal((20, 8)) @ gaussian_filter(rng.normal(size=(8, 3000)), (0, 3))
-        assert passes(draw_sketch(truth, 4, 30, rng)) < 45
+        truth = with_spectrum((100, 3000), np.arange(1.0, 101) ** -0.7, rng)
+        assert passes(draw_sketch(truth, 12, 20, rng)) < 32

@@ -20,7 +20,7 @@ from benchmarks.scorecard.rivals import best_rival
 from benchmarks.scorecard.scoring import score
 from benchmarks.scorecard.summary import by_family, compared, targets
 
-SEEDS = {"development": (0, 1), "fresh": tuple(range(7101, 7106))}
+SEEDS = {"development": (0, 1), "fresh": tuple(range(8201, 8206))}
 WARM_UPS = "sketch/huge-values", "sketch/small", "entries/table", "entries/plain", "dense/plain"
 KEYS = ["family", "seed", "digest"]
 

@@ -15,13 +15,14 @@ from mixnorm.bayes.model import FactorModel
 from mixnorm.bayes.readout import Readout, coefficients
 from mixnorm.bayes.review import Review, enough_columns
 from mixnorm.bayes.stationary import Stationary
-from mixnorm.bayes.verdict import WEAK, Judge, Verdict
+from mixnorm.bayes.verdict import Judge, Verdict
 from mixnorm.core.arrays import squared_moduli, squared_norm
 from mixnorm.measurements import ColumnSketch
 from mixnorm.posteriors.outcome import Outcome
 from mixnorm.selection.search import Search
 from mixnorm.selection.trial import Calibration, Trial
 
+WEAK = 1 / 3  # a share of ||y||^2 that the fit cannot predict
 ABSORBED = (
     "The hold-out cannot tell noise from signal here. The estimate is the least-squares solution, "
     "and its standard errors miss any noise that it has absorbed."

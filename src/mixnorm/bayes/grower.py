@@ -17,7 +17,7 @@ from mixnorm.selection.folds import Fold
 from mixnorm.selection.search import Search
 from mixnorm.selection.trial import SIGNIFICANT, Trial
 
-MAX_STEPS = 200
+MAX_STEPS, FIELD_STEPS = 200, 6
 COLUMN_COST = 1000  # numbers that could be touched in the time of a column's regression
 CHEAP = 2.5e6  # numbers touched in a pass, so few that hundreds of passes go unnoticed
 SPARE_FACTORS = 3
@@ -116,7 +116,9 @@ class Grower:
         if self.search.out_of_time():
             return model
         steps = train(self.data, self.geometry, model, holdout, self.prior)
-        for trained, distance in islice(steps, MAX_STEPS):
+        # A field can trade noise for a white factor for many steps, which leaves the fit as it is.
+        most = FIELD_STEPS if self.prior and not self.cheap(model) else MAX_STEPS
+        for trained, distance in islice(steps, most):
             model = trained
             self._keep(f"refit of {self.label}" if final else "", model)
             self.search.clock.show(0.9 if final else 0.5, f"rank {model.rank}")

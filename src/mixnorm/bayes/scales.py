@@ -52,7 +52,7 @@ def estimate_scales(signal: Squares, noise: Squares, model: FactorModel) -> tupl
 def _at_mode(squares: Squares, expected: Array, bulk_spread: float, unlike: float) -> Scale:
     total, freedom, information = squares
     precision = information / (1 + bulk_spread * information)
-    excess = np.maximum(np.log(total / freedom) - expected, 0.0) ** 2 * precision
+    excess = np.maximum(np.log(total) - np.log(freedom) - expected, 0.0) ** 2 * precision
     weight = robust_weights(excess, outlier_probability(excess, unlike))
     spread = (bulk_spread + (1 - weight) / information) / weight
     # argmin_t  freedom t + total exp(-t) + (t - expected)^2 / (2 spread), by Lambert's function.

@@ -18,6 +18,7 @@ from mixnorm.measurements import ColumnSketch, SketchBlock
 
 FAINT = 1.0  # in log evidence: a factor that gains less is dropped
 PATIENCE = 10  # steps that come no closer, after which training ends
+SPREADING = 4  # steps that a message takes to spread over a column's neighbours
 FALLING = 0.9  # a ratio of noises, from step to step, that is still progress
 _UNSEEN = 1e-4  # the least share of a factor's variance that the data are taken to determine
 
@@ -100,6 +101,8 @@ def train(
             abs(change) / (unlike + 1),
             abs(model.spreads - before.spreads)[NOISE] / (1 + model.spreads[NOISE]),
         )
+        if prior:
+            settling *= SPREADING
         error = max(count - left_over - spent * (1 - model.shares.min()), 1.0)
         distance = max(moved / error, settling**2)
         if len(alive := np.flatnonzero(sums.size > 1)) not in (0, model.classes):
@@ -112,10 +115,8 @@ def train(
         least, idle = np.where(gained, progress, least), idle + 1
         if gained.any():
             best, idle = model, 0
-        yield (
-            best,
-            np.inf if idle else distance,
-        )
+        # The more of the freedom goes to U, the slower the descent, and the further rest is.
+        yield best, np.inf if idle else distance / (1 - np.sqrt(min(model.spent[1], 1 / 2))) ** 2
 
 
 def _with_noise_learnt(

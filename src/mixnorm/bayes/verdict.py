@@ -9,7 +9,7 @@ import numpy as np
 from mixnorm.bayes.grower import CHANCE, SMALL_GAIN, Grower
 from mixnorm.bayes.inference import Holdout
 from mixnorm.bayes.model import FactorModel
-from mixnorm.bayes.readout import coefficients, held_out_errors
+from mixnorm.bayes.readout import held_out_errors
 from mixnorm.bayes.remainder import SOFTER, Remainder, remainder_shares
 from mixnorm.bayes.review import MOST_NUMBERS, HeldOut, Review, review
 from mixnorm.selection.trial import SIGNIFICANT, Calibration, Trial
@@ -18,7 +18,6 @@ ZERO, MEAN, RIDGE = "the zero matrix", "the mean column", "ridge regression"
 # A factor has stood out from noise in training, and one that did so by chance would predict worse
 # than none. So one standard error confirms it.
 CONFIRMED = 1.0
-WEAK = 1 / 3  # a share of the squares that a fit cannot predict
 SOLVABLE = 0.9  # of the error; where ridge regression gains less, users call the matrix noise
 DOUBT = 0.1  # in the remainder's share, up to which the error bars need no further fold
 
@@ -75,8 +74,6 @@ class Judge:
             baseline.error,
         )  # fmt: skip
         predicts = final.rank and fitted.trial.improves(baseline, CONFIRMED)
-        if final.crowded and trial.error > WEAK**0.5 * baseline.error and self._inflated(final):
-            predicts = False
         if predicts and self._margin(fitted) > SIGNIFICANT:
             return found
         # Factors predict a little of any matrix, so they must do better than ridge regression.
@@ -95,15 +92,6 @@ class Judge:
         name, error = (RIDGE, trial.error) if trial.model.taken.any() else found[-2:]
         final = self.grower.settle(final.flattened(centred), None)
         return Verdict(False, final, trial.model, plain.trial.calibrated(), error, name, error)
-
-    def _inflated(self, model: FactorModel) -> bool:
-        """Whether its error must exceed that of zero, since it holds twice the energy measured.
-
-        With about one measurement per unknown, a wrong V can still be fitted, by a huge U.
-        """
-        right = self.data.stack_blocks(coefficients, model).reshape(-1, model.rank)
-        energy = np.vdot(right, right @ (model.left.T @ model.left.conj())).real
-        return bool(energy * self.grower.geometry.row_energy > 2 * self.size * self.data.shape[1])
 
     def _margin(self, fitted: CrossValidated) -> float:
         """The advantage over the most that ridge regression could gain on independent entries."""
@@ -169,7 +157,7 @@ class Judge:
         """Independent entries of one size are what users call noise, unless they are solvable."""
         shares = ridge.model.shares
         without = replace(plain.trial, model=Remainder(shares, np.zeros(2)))
-        if ridge.error < SOLVABLE * without.error and ridge.advantage(without) > CONFIRMED:
+        if ridge.error < SOLVABLE * without.error and ridge.advantage(without) > 0:
             return ridge
         if self.data.mask.sum(axis=1).min() >= self.size:
             # Too few or orthogonal measurements cannot tell noise from signal: take them as exact.
