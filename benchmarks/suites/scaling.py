@@ -121,6 +121,6 @@ def million_columns(bench, folder):
 
 def run(bench):
     mn.kernels.prefer_compiled()
-    cluster(bench)
     with tempfile.TemporaryDirectory() as folder:
         million_columns(bench, Path(folder))
+    cluster(bench)
