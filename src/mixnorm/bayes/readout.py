@@ -166,7 +166,7 @@ def _read_block(block: SketchBlock, readout: Readout) -> _Read:
     right[blank], variance[blank] = 0.0, 0.0
     gross = np.sum(columns.weights < _GROSS * columns.measured.used, axis=1)
     misfit = columns.mean_of(
-        found.squares / (found.usual_noise * np.maximum(found.left_over, 1e-300))
+        found.squares / np.maximum(found.left_over, 1e-300) / found.usual_noise
         for found in columns.classes
     )
     return _Read(right, variance, rest, np.where(counts > 0, np.abs(misfit) ** 0.5, np.nan), gross)

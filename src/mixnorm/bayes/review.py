@@ -137,5 +137,6 @@ def _sample(block: SketchBlock, columns: Columns, pulled: Array, stride: int) ->
 
 
 def _unit_rows(rows: Array) -> Array:
-    rows = rows / np.maximum(row_norms(rows), 1e-300)[:, None]
+    norms = row_norms(rows)[:, None]  # zero also where the squares underflow
+    rows = np.divide(rows, norms, out=np.zeros_like(rows), where=norms > 0)
     return rows.astype(np.complex64 if np.iscomplexobj(rows) else np.float32)
