@@ -14,6 +14,7 @@ from benchmarks import solve_cases
 from benchmarks.harness import cpu_clock
 from benchmarks.solve_cases import cpu_seconds
 from benchmarks.solve_peers import capped, nuclear_spgl1, scs_on_the_selector
+from benchmarks.suites import solve_hard
 from benchmarks.suites.solve_hard import cap, draws, judge
 from mixnorm.solvers.spectral.reference import selector_program
 from mixnorm.studies.instances import (
@@ -95,8 +96,7 @@ def against_spgl1(bench):
     for rng in draws(bench, name):
         truth = low_rank((40, 40), RANK, rng, equal_columns=False)
         case = solve_cases.Case(bench, name, truth, draw_dense(truth, 700, SNR_DB, rng), "nuclear")
-        fit, seconds = cpu_seconds(partial(mn.solve, case.data, case.norm, case.radius))
-        seconds = seconds if fit.converged else np.inf
+        fit, seconds = solve_hard.ours(case)
         # spgl1 is told in advance how many steps reach our objective, and proves nothing.
         objectives = nuclear_spgl1(case, 300)[1]
         reached = objectives <= fit.objective * (1 + 1e-9)

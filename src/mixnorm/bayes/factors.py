@@ -118,8 +118,8 @@ class Factors:
         if not related or min(self.data.shape[1], len(found.sample.noise)) <= FEWEST_COLUMNS:
             return False
         prior = Stationary(self.column_grid or self.data.shape[1:])
-        # With a noise of its own, a column at a sharp event would take it for noise, and keep it.
         label = f"shrinkage, {prior.description}"
+        # With a noise of its own, a column at a sharp event would take it for noise, and keep it.
         smooth = replace(self.plain, label=label, prior=prior, own_noise=False)
         start = found.model.with_field(found.sample.right, self.data.shape[1])
         # With as many factors as measurements the noise may have vanished, never to return.
@@ -148,10 +148,8 @@ class Factors:
 
         A factor that lives on a few rows can drift in the columns that have no entry there.
         """
-        some, geometry = (
-            self.data.columns(0, enough_columns(self.data.shape[0])),
-            self.grower.geometry,
-        )
+        some = self.data.columns(0, enough_columns(self.data.shape[0]))
+        geometry = self.grower.geometry
         new, old = (
             some.stack_blocks(coefficients, model) @ model.left.T
             for model in (final, fitted.model.model)

@@ -119,20 +119,21 @@ def _sample(block: SketchBlock, columns: Columns, pulled: Array, stride: int) ->
     chosen[np.argsort(-columns.surprise)[: len(chosen) // (NARROWING * stride)]] = True
     chosen = np.flatnonzero(chosen & (counts > 0))
     each, noise = chosen.repeat(members), columns.noise
-    squares, order = standard_squares(columns), 1 + np.iscomplexobj(columns.y)
+    squares, freedom = standard_squares(columns)[each], columns.mean("left_over")[each]
+    order = 1 + np.iscomplexobj(columns.y)
     tails = [tail_evidence(squares, order), outlier_probability(squares, RARE, order)]
     right = columns.mean("right")
     return Sample(
         _unit_rows(pulled[chosen].reshape(len(each), block.operator.shape[2])),
         columns.surprise[each],
-        (columns.mean("squares") / np.maximum(columns.mean("left_over"), 1.0))[each],
+        columns.mean("squares")[each] / np.maximum(freedom, 1.0),
         np.sqrt(noise[each] / (row_energy[each] * members)),
         noise[each],
-        columns.mean("left_over")[each] / members,
+        freedom / members,
         right[chosen].reshape(len(each), right.shape[1] // members),
         columns.mean("scale")[each],
         columns.membership.T[each],
-        np.vecdot(tails, used).T[each] / members,
+        np.vecdot(tails, used[each]).T / members,
     )
 
 

@@ -1,7 +1,7 @@
 """A model's errors on held-out measurements, the test between two models, and the calibration."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -15,6 +15,13 @@ SIGNIFICANT = 3.0  # standard errors
 WILD = 1.3  # a ratio of errors that no advantage makes up for
 LEVEL = 0.9  # of the intervals that are calibrated
 _TRUST_IN_MODEL = 20  # held-out measurements that a model's own error bars are worth
+
+
+def root_mean_square(errors: Array) -> float:
+    """NaN if there are none, as when nothing was held out."""
+    if not len(errors):
+        return math.nan
+    return float(np.hypot.reduce(np.abs(errors)) / len(errors) ** 0.5)
 
 
 class Calibration(NamedTuple):
@@ -38,10 +45,7 @@ class Trial(Generic[Model]):
 
     @property
     def error(self) -> float:
-        """The root mean square; NaN if nothing was held out."""
-        if not len(self.errors):
-            return math.nan
-        return self.unit * float(np.hypot.reduce(np.abs(self.errors)) / len(self.errors) ** 0.5)
+        return self.unit * root_mean_square(self.errors)
 
     def advantage(self, other: "Trial[Any]") -> float:
         """By how many standard errors this model predicts better than `other`: a paired test.
@@ -82,16 +86,12 @@ class Trial(Generic[Model]):
         """For each tenth by variance, or for fewer parts if those would be too small."""
         tenths = round(1 / (1 - LEVEL))
         parts = np.clip(len(self.errors) // (tenths * _TRUST_IN_MODEL), 1, tenths)
-        points = [
-            (
-                np.log(self.variances[part] + 1e-300).sum() / max(len(part), 1),
-                replace(
-                    self, errors=self.errors[part], variances=self.variances[part]
-                ).calibration(),
-            )
-            for part in np.array_split(np.argsort(self.variances), parts)
-        ]
-        return Calibration(*np.transpose(points))
+        levels, factors = [], []
+        for part in np.array_split(np.argsort(self.variances), parts):
+            errors, variances = self.errors[part], self.variances[part]
+            levels.append(np.log(variances + 1e-300).sum() / max(len(part), 1))
+            factors.append(Trial(None, errors, variances).calibration())
+        return Calibration(np.array(levels), np.array(factors))
 
     def calibration(self) -> float:
         """The factor on the variances at which 90% intervals cover 90% of the measurements."""

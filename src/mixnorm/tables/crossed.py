@@ -8,7 +8,7 @@ import numpy as np
 from mixnorm.bayes.mean_field.cells import Cells
 from mixnorm.core.arrays import Array
 from mixnorm.selection.search import Search
-from mixnorm.selection.trial import LEVEL, Trial
+from mixnorm.selection.trial import LEVEL, root_mean_square
 from mixnorm.tables.columns import Column
 from mixnorm.tables.dense import DenseModel
 from mixnorm.tables.entries import DENSE
@@ -62,8 +62,10 @@ def with_ratings(
         outcome = rated.outcome
         if not (
             outcome.found_structure
-            and outcome.holdout_error / outcome.baseline_error * _rms(verdict.baseline_errors[own])
-            < _rms(verdict.errors[own])
+            and outcome.holdout_error
+            / outcome.baseline_error
+            * root_mean_square(verdict.baseline_errors[own])
+            < root_mean_square(verdict.errors[own])
         ):
             continue
         # Neighbours in time say more than the ratings do of an id that has no value at all.
@@ -80,10 +82,6 @@ def with_ratings(
 
 def _in_one_unit(cells: Cells) -> bool:
     return all(share_units(side, pooled_margin(side)[1]) for side in (cells, cells.transposed))
-
-
-def _rms(errors: Array) -> float:
-    return Trial(None, errors, errors).error
 
 
 def _clock(columns: list[Column], keys: tuple[int, int]) -> int | None:

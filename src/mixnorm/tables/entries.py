@@ -8,7 +8,7 @@ import numpy as np
 from mixnorm.bayes.mean_field.cells import Cells, distinct_cells
 from mixnorm.posteriors.outcome import Outcome
 from mixnorm.selection.search import Search
-from mixnorm.selection.trial import Trial
+from mixnorm.selection.trial import root_mean_square
 from mixnorm.tables.blend import Blend, Member
 from mixnorm.tables.contamination import remarks
 from mixnorm.tables.dense import DenseFit, DenseModel
@@ -111,9 +111,7 @@ def _dense(cells: Cells, search: Search, ordered: bool) -> Outcome:
         estimate = estimate._replace(notes=(*estimate.notes, note))
     if any(follows_rows(member.expert) for member in model.blend.members):
         model = fit.model(lambda expert: not follows_rows(expert))[0]
-    errors = [
-        Trial(None, errors, errors).error for errors in (verdict.errors, verdict.baseline_errors)
-    ]
+    errors = [root_mean_square(errors) for errors in (verdict.errors, verdict.baseline_errors)]
     return Outcome(
         estimate=estimate,
         learnt=DenseLearnt(

@@ -8,7 +8,7 @@ import numpy as np
 
 from mixnorm.core.arrays import Array
 from mixnorm.selection.search import Search
-from mixnorm.selection.trial import LEVEL, Calibration, Trial
+from mixnorm.selection.trial import LEVEL, Calibration, Trial, root_mean_square
 from mixnorm.tables.blend import POOLED_CELLS, Blend, Member, by_column, stacking_weights
 from mixnorm.tables.choice import NOTICEABLE, calibration, is_better, is_exact, walk
 from mixnorm.tables.experts.base import Expert
@@ -212,7 +212,7 @@ class Race:
 
     def _recorded(self, entrant: Entrant) -> Trial[Entrant]:
         point, errors = entrant.members[0].point, self.truth - entrant.mean
-        self.search.record(*point, Trial(None, errors, errors).error)
+        self.search.record(*point, root_mean_square(errors))
         self.search.clock.show(1 - 0.9 ** len(self.search.candidates), point[0])
         return self._trial(entrant)
 

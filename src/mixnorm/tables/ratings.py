@@ -13,7 +13,7 @@ from mixnorm.bayes.mean_field.factors import Factors
 from mixnorm.core.arrays import Array
 from mixnorm.posteriors.outcome import Outcome
 from mixnorm.selection.search import Search
-from mixnorm.selection.trial import Trial
+from mixnorm.selection.trial import Trial, root_mean_square
 from mixnorm.tables.choice import calibration, is_better
 from mixnorm.tables.learnt import sparse_outcome
 from mixnorm.tables.margins import Margins
@@ -58,7 +58,7 @@ def rate(listed: Cells, times: Array | None, search: Search, shared: bool | None
     outcome, errors = sparse_outcome(cells, fit), (listed.values - mean)[held]
     if drift:
         chosen = f"{final.factors.description}, with each rater's drift in time"
-        error = Trial(None, errors, errors).error
+        error = root_mean_square(errors)
         outcome = replace(outcome, chosen=chosen, holdout_error=error, found_structure=True)
     return Rated(outcome, fit.margins, mean, stderr, held, rater)
 

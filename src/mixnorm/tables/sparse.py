@@ -10,7 +10,7 @@ from mixnorm.bayes.mean_field.factors import Factors
 from mixnorm.core.arrays import Array
 from mixnorm.selection.folds import Fold
 from mixnorm.selection.search import Search
-from mixnorm.selection.trial import SIGNIFICANT, Trial
+from mixnorm.selection.trial import SIGNIFICANT, Trial, root_mean_square
 from mixnorm.tables.choice import calibration, walk
 from mixnorm.tables.contamination import Contamination
 from mixnorm.tables.margins import FAR_APART, MOST_ROWS, REPEATS, Margins
@@ -99,11 +99,11 @@ class SparseFit:
             mean, variance = model.predict(latent[:size])
             guess, stderr = view.moments(mean, variance, truth.cols)
             errors = truth.values - guess
-            facts = Trial(None, latent.values[:size] - mean, variance), Trial(None, errors, errors)
+            facts = Trial(None, latent.values[:size] - mean, variance), root_mean_square(errors)
             return Trial((model, view, latent, *facts), errors / scale, (stderr / scale) ** 2)
 
         def recorded(found: Trial[Any]) -> Trial[Any]:
-            (estimator, setting, value), error = found.model[0].point, found.model[4].error
+            (estimator, setting, value), error = found.model[0].point, found.model[4]
             search.record(estimator, setting, value, error)
             search.clock.show(1 - 0.8 ** len(search.candidates), f"held-out error {error:.4g}")
             return found
@@ -123,7 +123,7 @@ class SparseFit:
         if finalists:
             factors = trained.refit(latent, search.clock).separated(latent, rng, search.clock)
         fits = trained.placed(*used), factors.placed(*used), calibration(latent_trial)
-        errors = best.model[4].error, baseline.model[4].error
+        errors = best.model[4], baseline.model[4]
         return cls(law, gross, view, shared, held, *fits, errors, bool(finalists))
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from mixnorm.core.arrays import Array
-from mixnorm.selection.trial import Trial
+from mixnorm.selection.trial import root_mean_square
 from mixnorm.tables.columns import Column
 from mixnorm.tables.dense import DenseModel
 from mixnorm.tables.race import Verdict
@@ -18,7 +18,7 @@ def summarise(
     seen, fills = column.codes[~np.isnan(column.codes)], np.empty(0) if fills is None else fills
     held = own[verdict.cols] & column.fillable
     errors = [misses[held] for misses in (verdict.errors, verdict.baseline_errors)]
-    scores = [_size(misses) for misses in errors]
+    scores = [root_mean_square(misses) for misses in errors]
     if column.nominal and held.any() and model.modelled[own].all():
         truth = verdict.truth[held].reshape(-1, column.width)
         guesses = (column.likeliest(truth - misses.reshape(truth.shape)) for misses in errors)
@@ -40,11 +40,8 @@ def summarise(
 
 
 def unit_free_errors(verdict: Verdict) -> tuple[float, float]:
-    return _size(verdict.errors / verdict.scales), _size(verdict.baseline_errors / verdict.scales)
-
-
-def _size(errors: Array) -> float:
-    return Trial(None, errors, errors).error
+    own, baseline = verdict.errors / verdict.scales, verdict.baseline_errors / verdict.scales
+    return root_mean_square(own), root_mean_square(baseline)
 
 
 def _transform(column: Column, own: Array, model: DenseModel) -> str:
