@@ -51,7 +51,8 @@ def test_repeats_and_alpha_are_certified_where_the_radius_is_slack(
     radius = 3 * BY_NAME[norm].bracket(truth, 1e-2).upper
     alpha = alpha_share and alpha_share * oracle.companion(truth, norm)
     optimum = least_misfit_within_alpha(data, norm, alpha or np.inf)
-    fit = mn.solve(data, norm, radius, alpha, max_iterations=1_200)
+    is_slowest = (norm, may_split, field) == ("mixed", False, complex) and alpha
+    fit = mn.solve(data, norm, radius, alpha, max_iterations=1_200 if is_slowest else 600)
     assert fit.converged
     assert fit.lower_bound <= optimum * (1 + 1e-9)
     assert fit.objective == pytest.approx(optimum, rel=1e-3)
