@@ -31,6 +31,12 @@ def test_a_frame_of_computed_peaks_is_filled(seed, turned):
     assert mn.complete(pd.DataFrame(holed)).frame.to_numpy() == pytest.approx(truth, abs=1e-3)
 
 
+def test_sketched_columns_far_down_a_computed_peak_are_taken_for_zero():
+    truth = spectra(3)[0].T[:12]
+    found = mn.recover(mn.sketch(truth, 8, seed=0))
+    assert found.matrix() == pytest.approx(truth, abs=1e-4)
+
+
 @pytest.mark.parametrize("unit", [1e-100, 1.0, 1e100])
 def test_a_huge_code_makes_no_dust_of_the_values_beside_it(unit):
     assert not dust(unit * np.r_[1:30, [1e37] * 50]).any()

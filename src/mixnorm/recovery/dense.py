@@ -22,6 +22,7 @@ from mixnorm.models.dense import DenseModel, Transposed, transposed_view
 from mixnorm.models.expert import Expert
 from mixnorm.models.margins import MOST_ROWS, Margins
 from mixnorm.models.ordering import follows_along, trusted_steps
+from mixnorm.models.peaks import find_peaks
 from mixnorm.recovery.blending import HeldOut, blend_of
 from mixnorm.recovery.candidates import CANDIDATES
 from mixnorm.recovery.tasks.table import Table, is_tall
@@ -66,9 +67,13 @@ class DenseFit:
         `hidden` are the masks of held-out cells, if another race has chosen them already.
         """
         steps = trusted_steps(table, steps, dated, timed)
-        law = Contamination.of_table(_with_stand_ins(table[sample_rows(table, dated)]))
-        (sample, steps), rows = learnable(table, steps, law, dated), sample_rows(table, dated)
-        margins = Margins.fit(_with_stand_ins(sample), in_order=True)
+        judged = _with_stand_ins(table[rows := sample_rows(table, dated)])
+        law, peaks = Contamination.of_table(judged), find_peaks(judged)
+        law = peaks.admitted_by(law) if peaks else law
+        sample, steps = learnable(table, steps, law, dated)
+        margins = Margins.fit(judged := _with_stand_ins(sample), in_order=True)
+        if peaks and peaks.on_nothing:  # a logarithm would give their far tails as much weight
+            margins = replace(margins, knee=0 * margins.knee).standardising(judged)
         modelled = np.fmax.reduce(sample) > np.fmin.reduce(sample)
         # One cell says nothing of its column's spread, so the whole table's stands in.
         stderr = np.where(np.sum(~np.isnan(sample), axis=0) > 1, 0.0, _overall(sample)[1])
@@ -106,7 +111,8 @@ class DenseFit:
         # No column may lose all that is known of it.
         masks = [mask & (known & ~mask).any(axis=0) for mask in masks]
         changing = np.flatnonzero(timed[modelled])
-        task = Table(sample[:, modelled], steps, masks, margins[modelled], search, changing, dated)
+        facts = changing, dated, peaks.rows if peaks else None
+        task = Table(sample[:, modelled], steps, masks, margins[modelled], search, *facts)
         lost = _lost_times(sample[:, measured]) if time_down else None
         return cls(task, race(CANDIDATES, task), rows, build, transposed, time_down, lost)
 

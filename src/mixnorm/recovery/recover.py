@@ -12,7 +12,7 @@ from mixnorm.measurements.redundancy import without_repeats
 from mixnorm.recovery.candidates import CANDIDATES
 from mixnorm.recovery.entries import recover_entries, within_range
 from mixnorm.recovery.result import Recovery
-from mixnorm.recovery.tasks.sketch import Grids, Sketch
+from mixnorm.recovery.tasks.sketch import Grids, Sketch, without_dust
 from mixnorm.selection.race import race
 from mixnorm.selection.search import Search
 
@@ -62,7 +62,7 @@ def recover(
         if data.entrywise and not data.is_complex and not any(grids):
             outcome = recover_entries(data, search)
         else:
-            merged = without_repeats(data.as_sketch(), apart=bool(grids.rows))
+            merged = without_repeats(without_dust(data.as_sketch()), apart=bool(grids.rows))
             with merged.running(client, memory) as sketch:
                 task = Sketch(sketch, search, grids, noisy_cells=data.entrywise)
                 outcome = race(CANDIDATES, task).leader.model.finish()

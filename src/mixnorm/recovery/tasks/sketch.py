@@ -4,7 +4,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from mixnorm.measurements import ColumnSketch
+from mixnorm.models.cells import dust, spans_working_precision
 from mixnorm.selection.folds import Fold
 from mixnorm.selection.race import Standings
 from mixnorm.selection.search import Search
@@ -43,3 +46,11 @@ class Sketch:
         folds = [self.fold, *self.fold.others()]
         factors = Factors(self.data, self.search, folds, self.noisy_cells, self.grids.columns).fit()
         return [factors.trial.of(factors)]
+
+
+def without_dust(data: ColumnSketch) -> ColumnSketch:
+    """With zeros in the columns that are zero to working precision beside the large ones."""
+    sizes = np.abs(data.y).max(axis=1, initial=0.0)
+    if not spans_working_precision(sizes):
+        return data
+    return data.with_values((data.y * ~dust(sizes)[:, None])[data.mask])

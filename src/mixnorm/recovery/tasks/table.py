@@ -58,6 +58,7 @@ class Table:
     search: Search
     changing: Array  # the columns that may follow time
     dated: bool  # whether a column gives the time
+    peak_rows: float | None = None  # if it has peaks, only their rows can show a covariance
     refitted: dict[int, Member] = field(default_factory=dict)  # by the id of the entrant
     form = "the entries are taken as a table of variables"
 
@@ -73,7 +74,7 @@ class Table:
         width = self.values.shape[1]
         self.shape = int(np.count_nonzero(counts)), width  # empty rows decide nothing
         self.density = float(counts[counts > 0].mean() / width)
-        self.overlap = overlap(self.shape, self.density)
+        self.overlap = overlap((self.peak_rows or self.shape[0], width), self.density)
 
     @cached_property
     def ordered_down(self) -> bool:
@@ -228,7 +229,7 @@ def holds_variables(shape: tuple[int, int]) -> bool:
     return shape[0] >= VARIABLES * shape[1]
 
 
-def overlap(shape: tuple[int, int], density: float) -> float:
+def overlap(shape: tuple[float, int], density: float) -> float:
     """The rows that two columns share, per column. A few determine the covariance well."""
     return shape[0] * density**2 / shape[1]
 
