@@ -1,6 +1,5 @@
 """BART's command line, timed by the CPU time of its process."""
 
-import json
 import resource
 import subprocess
 import tempfile
@@ -9,21 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-RUNS = Path("results/benchmarks/bart-runs.jsonl")  # delete it on another machine
 
-
-def best(case: str, settings: Iterable[str], attempt: Callable[[str], dict]) -> dict:
-    """The run with the least `error`. Runs are slow, so what `attempt` returns is kept in RUNS."""
-    lines = RUNS.read_text().splitlines() if RUNS.exists() else []
-    kept = {run["setting"]: run for run in map(json.loads, lines) if run["case"] == case}
-    runs = []
-    for setting in settings:
-        if setting not in kept:
-            kept[setting] = {"case": case, "setting": setting} | attempt(setting)
-            RUNS.parent.mkdir(parents=True, exist_ok=True)
-            with RUNS.open("a") as file:
-                print(json.dumps(kept[setting]), file=file)
-        runs.append(kept[setting])
+def best(settings: Iterable[str], attempt: Callable[[str], dict]) -> dict:
+    """The attempt with the least `error`, and its `setting`."""
+    runs = [{"setting": setting} | attempt(setting) for setting in settings]
     return min(runs, key=lambda run: np.nan_to_num(run["error"], nan=np.inf))
 
 

@@ -29,7 +29,7 @@ def brain(bench: Bench, case: Brain) -> float:
         error, patch = case.errors(image, truth)
         return {"error": error, "patch": patch, "seconds": seconds}
 
-    rival = bart.best(str(case), case.settings, attempt)
+    rival = bart.best(case.settings, attempt)
     image, seconds = recovered(bench, kspace, mask)
     error, patch = case.errors(image, truth)
     record(bench, str(case), error, seconds, rival)
@@ -45,7 +45,7 @@ def carbon(bench: Bench, case: Carbon) -> float:
         images, seconds = bart.pics(setting, (kspace * shown)[:, None], shown[:1] | True)
         return {"error": case.error(images, kspace, hidden), "seconds": seconds}
 
-    rival = bart.best(str(case), case.settings, attempt)
+    rival = bart.best(case.settings, attempt)
     images, seconds = recovered(bench, kspace * shown, shown)
     error = case.error(images, kspace, hidden)
     record(bench, str(case), error, seconds, rival)

@@ -1,6 +1,6 @@
 """`recover` on MRI against BART's `pics` and AltGDmin-MRI. Needs `bart` and MIXNORM_DATA.
 
-Times are CPU seconds. BART's runs take a quarter of an hour, so they are kept in `bart.RUNS`.
+Times are CPU seconds. BART's runs take a quarter of an hour.
 Its best run on each case is picked with the truth in hand.
 """
 
@@ -50,7 +50,7 @@ def compare(bench: Bench, case: Case) -> dict[str, float]:
         estimate, seconds = bart.pics(setting, kspace, maps)
         return {"error": relative_error(estimate, images), "seconds": seconds}
 
-    rival = bart.best(str(case), bart_settings(case), attempt)
+    rival = bart.best(bart_settings(case), attempt)
     method = f"BART pics {rival['setting']}"
     bench.record("MRI", str(case), method, rival["seconds"]).note(error=rival["error"])
     reach = COMPLEX_90 * found.stderr(*np.ogrid[: len(truth), : len(images)])

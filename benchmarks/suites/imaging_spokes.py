@@ -37,5 +37,5 @@ def tuned_pics(case: Spokes) -> dict:
         found, seconds = bart.pics_off_grid(setting, kspace[:frames], trajectory[:frames], maps)
         return {"error": relative_error(found, images[:frames]), "seconds": seconds}
 
-    pilot, name = partial(attempt, frames=PILOT_FRAMES), f"{case}, first frames"
-    return bart.best(str(case), [bart.best(name, SETTINGS, pilot)["setting"]], attempt)
+    pilot = bart.best(SETTINGS, partial(attempt, frames=PILOT_FRAMES))
+    return bart.best([pilot["setting"]], attempt)
