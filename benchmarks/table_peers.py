@@ -37,7 +37,8 @@ def gcimpute(table):
     # Left to guess the columns' types, it fails on piled-up values.
     few = np.array([len(np.unique(column[~np.isnan(column)])) <= 20 for column in table.T])
     types = {"ordinal": np.flatnonzero(few), "continuous": np.flatnonzero(~few)}
-    return model.fit_transform(table, **{kind: list(at) for kind, at in types.items()})
+    # It also fails on a type that no column has.
+    return model.fit_transform(table, **{kind: list(at) for kind, at in types.items() if len(at)})
 
 
 def knn(table):
