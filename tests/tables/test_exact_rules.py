@@ -120,3 +120,25 @@ def test_a_sum_that_fails_in_a_late_row_leaves_no_trace_in_another_identity():
         table[-1, 2] += 9
         found = Identities.find(table, table)
         assert [each.columns.tolist() for each in found if 3 in each.columns] == [[3, 4]]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_few_huge_rows_do_not_make_a_close_relation_exact(seed):
+    rng = np.random.default_rng(seed)
+    table = np.exp(2 * rng.normal(size=(200, 1)) + 0.02 * rng.normal(size=(200, 4)))
+    table[:6] = 1e9 * rng.uniform(1, 2, (6, 4))
+    holed = table.copy()
+    holed[range(6), [0, 1, 2, 3, 0, 1]] = np.nan
+    assert not Identities.find(holed, table)
+    table[:, 3] = np.float32(table[:, :3] @ [0.3, 1.7, 2.9])
+    (found,) = Identities.find(table, table)
+    slopes = -found.coefficients[0, :3] / found.coefficients[0, 3]
+    np.testing.assert_allclose(slopes, [0.3, 1.7, 2.9], rtol=1e-3)
+
+
+def test_a_column_of_zeros_is_certain_only_if_it_is_not_among_sparse_counts(rng):
+    counts = pd.DataFrame(4.0 * (rng.random((102, 5)) < 0.1)).assign(none=0.0, year=2020.0)
+    counts.loc[:3, ["none", "year"]] = np.nan
+    stderr = mn.complete(counts).stderr[:4]
+    np.testing.assert_allclose(stderr["none"], 4 / np.sqrt(98 + 2))
+    assert (stderr["year"] == 0).all()

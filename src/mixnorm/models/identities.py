@@ -186,11 +186,21 @@ def _identity(table: Array, spread: Array, target: int, others: Array) -> Array 
     plain = np.rint(coefficients)
     if np.abs(coefficients - plain).max() < SUSPECT and _holds_but_for_rounding(rows, plain):
         coefficients = plain
-    elif residual > EXACT:
+    elif residual > EXACT or not _holds_in_typical_row(rows, coefficients):
         return None
     identity, sums = np.zeros(table.shape[1] + 2), rows @ coefficients
     identity[columns], identity[-2:] = coefficients, (np.median(sums), sums.std())
     return identity
+
+
+def _holds_in_typical_row(rows: Array, coefficients: Array) -> bool:
+    """Whether the typical row misses by no more than single precision leaves in its own terms.
+
+    A few huge rows set the columns' standard deviations, beside which any miss looks exact.
+    """
+    sums, sizes = rows @ coefficients, np.abs(rows) @ np.abs(coefficients)
+    misses = np.abs(sums - np.median(sums))[sizes > 0]
+    return bool(np.median(misses / sizes[sizes > 0]) <= EXACT)
 
 
 def _holds_but_for_rounding(rows: Array, coefficients: Array) -> bool:

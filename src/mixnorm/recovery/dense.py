@@ -75,9 +75,7 @@ class DenseFit:
         if peaks and peaks.on_nothing:  # a logarithm would give their far tails as much weight
             margins = replace(margins, knee=0 * margins.knee).standardising(judged)
         modelled = np.fmax.reduce(sample) > np.fmin.reduce(sample)
-        # One cell says nothing of its column's spread, so the whole table's stands in.
-        stderr = np.where(np.sum(~np.isnan(sample), axis=0) > 1, 0.0, _overall(sample)[1])
-        build = partial(DenseModel, law, margins, modelled, stderr)
+        build = partial(DenseModel, law, margins, modelled, _constant_stderr(sample, modelled))
         if not modelled.any():
             return cls(None, Standings(), rows, build)
 
@@ -249,6 +247,25 @@ def learnable(
     gross, sizes = law.judge_table(sample)
     sample[gross.rows, gross.cols] = sample[sizes > 0] = np.nan
     return sample, steps
+
+
+def _constant_stderr(table: Array, varies: Array) -> Array:
+    """The standard error of a hole in each column whose n observed cells all have one value.
+
+    If other columns mostly have that value too, as sparse counts have zero, this one may leave it
+    as they do. By Laplace's rule of succession the chance is 1 / (n + 2). Otherwise it is taken for
+    a true constant, unless n is 1, when the spread of the whole table stands in.
+    """
+    counts, values = np.sum(~np.isnan(table), axis=0), np.fmax.reduce(table)
+    stderr = np.where(counts > 1, 0.0, _overall(table)[1])
+    for value in np.unique(values[constant := ~varies & (counts > 1)]):
+        equal = np.sum(table == value, axis=0)
+        if (alike := varies & (2 * equal > counts)).any():
+            lengths = np.hypot.reduce(np.nan_to_num(table[:, alike] - value))
+            departure = np.median(lengths / np.sqrt((counts - equal)[alike]))
+            own = constant & (values == value)
+            stderr[own] = departure / np.sqrt(counts[own] + 2)
+    return stderr
 
 
 def _overall(table: Array) -> tuple[float, float]:
