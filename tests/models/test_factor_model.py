@@ -1,6 +1,7 @@
 """The parts of the factor model and of the search, each against a closed form."""
 
 from itertools import islice
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from mixnorm.core.clock import Clock
 from mixnorm.core.eigen import top_eigenpairs
 from mixnorm.models.factor.column import DesignVariance, Regression, column_posterior
 from mixnorm.models.factor.geometry import examine
+from mixnorm.models.factor.growth import with_wide_class
 from mixnorm.models.factor.inference import infer
 from mixnorm.models.factor.model import FactorModel
 from mixnorm.models.factor.remainder import Remainder, remainder_shares, solve_remainder
@@ -244,3 +246,12 @@ def test_a_class_survives_a_sum_that_rounding_has_made_indefinite():
         determined=np.diag([1.0, -0.01])[None],
     )
     assert np.isfinite(_with_classes_learnt(model, sums)[0].roots).all()
+
+
+def test_a_wide_class_for_every_column_leaves_the_old_class_a_share():
+    model = FactorModel.empty(5, 1.0, float).widened(np.ones((5, 1)), np.ones((1, 1)))
+    sample = SimpleNamespace(
+        within_factors=np.ones(9, bool), deviation=np.ones(9), scale=np.ones(9)
+    )
+    shares = with_wide_class(SimpleNamespace(model=model, sample=sample)).shares
+    np.testing.assert_allclose(shares, [0.1, 0.9])

@@ -4,12 +4,16 @@ Column by column they look like totals, rows in another unit or rows of codes. B
 of rows that rises and falls, and keeps its direction while it does. A total has the direction of
 the typical row, and codes repeat exactly.
 
-A row's size is its median distance from the columns' medians, each column in its own unit.
+So three kinds of peak are not recognised, and are treated as any other far row: a peak of one row,
+one whose top is the first or last row, and one that is a multiple of the typical row.
+
+A row's size is its median distance from the columns' medians. Each column is measured in its own
+length about its median, which its peaks dominate, so that peaks are of one size in every column.
 
 | Constant | Reason |
 | --- | --- |
 | RAISED | A row of a peak is so many times the typical size. Its top is `FAR_APART` times it. |
-| SHORT | A run of so few rows cannot show its rise and fall. |
+| SHORT | So few rows cannot show a rise and fall, and so few columns cannot show a direction. |
 | CHANCE | Unrelated rows of c cells lie within an angle t with a chance of about (sin t)^(c - 1). |
 | SLIGHT | A row under this share of the largest holds none of the error that matters. |
 """
@@ -28,13 +32,16 @@ RAISED, SHORT, CHANCE, SLIGHT = 4.0, 3, 0.01, 1e-3
 
 
 class Peaks(NamedTuple):
-    rows: float  # so many rows of one size would hold their energy as evenly
+    rows: float  # the table's effective height: so many equal rows would share its energy as evenly
     middle: Array  # each column's median
-    reach: Array  # how far from it the column's peaks go
-    on_nothing: bool  # whether the other rows are slight, so that only a logarithm could show them
+    reach: Array  # how far from it the column's raised rows go
+    on_nothing: bool  # whether the typical row is under SLIGHT squared of the largest
 
     def admitted_by(self, law: Contamination) -> Contamination:
-        """The law under which a cell is gross only if it is far beyond the peaks."""
+        """The law under which a cell is gross only if it is far beyond the peaks.
+
+        It does not compare a cell with the rest of its row, since a peak may be in one column only.
+        """
         margins = Margins.straight(self.middle, np.where(self.reach > 0, self.reach, 1.0))
         return replace(law, margins=margins, freedom=FREEDOM * (self.reach > 0), cellwise=())
 
@@ -77,7 +84,7 @@ def _keeps_direction(top: Array, beside: Array) -> bool:
 
 def _squared_sines(rows: Array, other: Array) -> Array:
     """Of the angle between each row and the other, on the cells that they share."""
-    a, b = np.nan_to_num([rows + 0 * other, other + 0 * rows])
+    a, b = np.nan_to_num([rows + 0 * other, other + 0 * rows])  # 0 * NaN copies a hole across
     squares = np.vecdot(a, b) ** 2 / (np.vecdot(a, a) * np.vecdot(b, b) + 1e-300)
     return np.asarray(np.maximum(1 - squares, 0.0))
 

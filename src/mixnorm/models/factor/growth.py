@@ -124,7 +124,7 @@ def with_wide_class(found: Review) -> FactorModel | None:
     unfitted = sample.within_factors
     if not unfitted.any() or len(model.field):  # a field has one class
         return None
-    part = unfitted.mean()
+    part = min(unfitted.mean(), 1 - 1 / (len(unfitted) + 1))  # the old classes keep a share
     model = model.with_classes(
         [*range(model.classes), 0], np.append(model.shares * (1 - part), part)
     )
