@@ -87,15 +87,17 @@ def test_an_exact_fit_of_high_rank_ties_as_admm_does(without_splitting):
 @pytest.mark.parametrize("is_single", [False, True])
 @pytest.mark.parametrize("is_soft", [False, True])
 @pytest.mark.parametrize("is_compiled", [False, True])
-@pytest.mark.parametrize("kind", ["entries", "sketch"])
+@pytest.mark.parametrize("kind", ["entries", "sketch", "dense"])
 def test_the_fused_passes_are_the_gradient(kind, is_compiled, is_soft, is_single, monkeypatch):
     monkeypatch.setattr(misfit, "prefers_compiled", lambda: is_compiled)
     rng, whole = np.random.default_rng(0), draw(kind, (5, 7), 4)[1]
     data = whole.subset(np.arange(whole.count) % 5 > 0).compacted(1.0)[0]
-    model, design = misfit.misfit_for(data, 1.0), data.design_matrix().toarray()
+    model, design = misfit.misfit_for(data, 1.0), sparse.csr_array(data.design_matrix()).toarray()
     weights, shift = np.ones(data.count), np.zeros(data.count)
     if is_soft:
         model.weights, model.shift = weights, shift = rng.random((2, data.count))
+        if kind == "dense":  # they all share one weight
+            weights[:] = weights[0]
     left, right = (rng.standard_normal((side, 3)) for side in data.shape)
     shifted = data.values - design @ (left @ right.T).ravel() + shift
     pulled = ((weights * shifted) @ design).reshape(data.shape)

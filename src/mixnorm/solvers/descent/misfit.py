@@ -10,15 +10,17 @@ to z is the method of multipliers, which ends at z = e.
 """
 
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from mixnorm.core.arrays import Array, squared_moduli, squared_norm
 from mixnorm.kernels import choose, prefers_compiled
-from mixnorm.measurements import SketchBlock
+from mixnorm.measurements import DenseMeasurements, SketchBlock
 from mixnorm.measurements.blocks import stack_up
 from mixnorm.solvers.descent.compliance import Compliance, Parts
+from mixnorm.solvers.descent.constants import SINGLE_BYTES
 from mixnorm.solvers.descent.precision import single_copy
 from mixnorm.solvers.descent.pull_kernel import pull_entries, pull_sketch
 from mixnorm.solvers.reals import inner
@@ -74,6 +76,27 @@ class Misfit:
     def _parts(self, squares: Array) -> tuple[Parts, Any, Array]:
         """The parts that share a weight, their numbers of measurements and sums of `squares`."""
         return Parts(by_columns=False), len(squares), squares.sum(keepdims=True)
+
+
+class DenseMisfit(Misfit):
+    """A step is one read of A, so a copy in single precision halves its time.
+
+    Only the compiled loop gains: NumPy would convert the copy back at every step.
+    """
+
+    @cached_property
+    def _single(self) -> DenseMeasurements:
+        single: DenseMeasurements = self.data.with_values(self.y)
+        single.A = single.A.astype(np.float32)
+        return single
+
+    def _pull(self, left: Array, right: Array, dtype: Any) -> tuple[Array, Array]:
+        is_single = dtype == np.float32 and 4 * self.data.A.size <= SINGLE_BYTES
+        data = self._single if is_single and prefers_compiled() else self.data
+        weight, shift = (self.weights[0], self.shift) if self.weights.size else (1.0, 0.0)
+        shifted, pulled = data.with_values(self.y + shift).residual_and_adjoint(left, right)
+        self.error = shifted - shift
+        return weight * pulled @ right.conj(), weight * (pulled.T @ left.conj()).conj()
 
 
 class SketchMisfit(Misfit):
@@ -155,5 +178,7 @@ class EntryMisfit(Misfit):
 
 
 def misfit_for(data: Any, energy: float) -> Misfit:
+    if isinstance(data, DenseMeasurements):
+        return DenseMisfit(data, energy)
     kind = EntryMisfit if data.entrywise else SketchMisfit if data.columnwise else Misfit
     return kind(data, energy)
