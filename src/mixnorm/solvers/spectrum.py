@@ -66,7 +66,8 @@ class Residual:
         if left is not None and right is not None:
             if sparse.issparse(matrix):
                 return Residual(matrix, left, right)
-            matrix = matrix - left @ right.T
+            product = np.matmul(left, right.T, dtype=np.result_type(matrix, left, right))
+            matrix = np.subtract(matrix, product, out=product)
         return Residual(matrix, np.empty((matrix.shape[0], 0)), np.empty((matrix.shape[1], 0)))
 
     @cached_property

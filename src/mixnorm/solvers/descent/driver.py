@@ -95,6 +95,7 @@ class Descent:
             if may_stop and self._is_costly(point, spectrum, violation, minds_rank):
                 break
             self._advance(point, spectrum, violation, gap)
+            del point  # its operator can be as large as M, and the next check makes another
 
         monitor.passes += 2  # the start and the solution
         if gap > monitor.tol and found and found.objective < best_objective:

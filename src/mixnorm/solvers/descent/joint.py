@@ -122,6 +122,7 @@ class Joint:
             side.place(side.factor @ axes, abs(side.slack))
 
     def check(self, margin: float) -> Optimality:
+        vars(self).pop("weighted", None)  # as large as M, so it goes before the next is made
         penalty = self.penalty
         if penalty is not None:
             penalty.refresh(*self._factors())
