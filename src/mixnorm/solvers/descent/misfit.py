@@ -178,7 +178,5 @@ class EntryMisfit(Misfit):
 
 
 def misfit_for(data: Any, energy: float) -> Misfit:
-    if isinstance(data, DenseMeasurements):
-        return DenseMisfit(data, energy)
-    kind = EntryMisfit if data.entrywise else SketchMisfit if data.columnwise else Misfit
+    kind = EntryMisfit if data.entrywise else SketchMisfit if data.columnwise else DenseMisfit
     return kind(data, energy)

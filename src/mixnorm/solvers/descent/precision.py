@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from mixnorm.core.arrays import Array
-from mixnorm.measurements import DenseMeasurements, SketchBlock
+from mixnorm.measurements import SketchBlock
 from mixnorm.solvers.descent import constants as c
 from mixnorm.solvers.program import Program
 
@@ -14,7 +14,7 @@ def suits_single(program: Program, measurement_energy: float) -> bool:
     """`measurement_energy` is about the squared norm of one measurement's A_k."""
     data, sizes = program.data, (program.radius, measurement_energy**0.5)
     is_in_range = all(1 / c.SINGLE_RANGE < size < c.SINGLE_RANGE for size in sizes)
-    cells = data.A.size if isinstance(data, DenseMeasurements) else math.prod(data.shape)
+    cells = math.prod(data.shape) if data.columnwise or data.entrywise else data.design_size
     return is_in_range and cells >= c.SINGLE_CELLS and not data.is_complex
 
 
