@@ -258,13 +258,19 @@ def _constant_stderr(table: Array, varies: Array) -> Array:
     """
     counts, values = np.sum(~np.isnan(table), axis=0), np.fmax.reduce(table)
     stderr = np.where(counts > 1, 0.0, _overall(table)[1])
-    for value in np.unique(values[constant := ~varies & (counts > 1)]):
-        equal = np.sum(table == value, axis=0)
-        if (alike := varies & (2 * equal > counts)).any():
-            lengths = np.hypot.reduce(np.nan_to_num(table[:, alike] - value))
-            departure = np.median(lengths / np.sqrt((counts - equal)[alike]))
+    constant = ~varies & (counts > 1)
+    if not (constant.any() and varies.any()):
+        return stderr
+    # A value that a column mostly has is its median, so each column is examined for one value only.
+    middles = np.full(len(varies), np.nan)
+    middles[varies] = np.nanmedian(table[:, varies], axis=0)
+    for value in np.intersect1d(values[constant], middles):
+        departures = np.nan_to_num(table[:, middles == value] - value)
+        departed = np.count_nonzero(departures, axis=0)
+        if (alike := 2 * departed < counts[middles == value]).any():
+            size = np.median(np.hypot.reduce(departures[:, alike]) / np.sqrt(departed[alike]))
             own = constant & (values == value)
-            stderr[own] = departure / np.sqrt(counts[own] + 2)
+            stderr[own] = size / np.sqrt(counts[own] + 2)
     return stderr
 
 
