@@ -9,6 +9,7 @@ is as soft as we like. Its gradient is the misfit's with z in place of e, and mo
 to z is the method of multipliers, which ends at z = e.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
@@ -26,8 +27,10 @@ from mixnorm.solvers.descent.pull_kernel import pull_entries, pull_sketch
 from mixnorm.solvers.reals import inner
 
 
-class Misfit:
-    """For any measurements, which all share one weight."""
+class Misfit(ABC):
+    """Each kind of measurements has its own pass over A, and its own parts that share a weight."""
+
+    error: Array  # y - A(M), from the last pass
 
     def __init__(self, data: Any, energy: float) -> None:
         """`energy` is the mean squared norm of a measurement's A_k."""
@@ -47,15 +50,9 @@ class Misfit:
         pulls = (pull.astype(left.dtype, copy=False) for pull in (on_left, on_right))
         return inner(self.residual, shifted), next(pulls), next(pulls)
 
+    @abstractmethod
     def _pull(self, left: Array, right: Array, dtype: Any) -> tuple[Array, Array]:
         """Set `error`, and return the two products, which may be found in the precision `dtype`."""
-        if self.weights.size or self.offset:
-            self.error = self.y - self.data.forward_factors(left, right)
-            z = self.weights * (self.error + self.shift) if self.weights.size else self.error
-            pulled = self.data.adjoint(z)
-        else:
-            self.error, pulled = self.data.residual_and_adjoint(left, right)
-        return pulled @ right.conj(), (pulled.T @ left.conj()).conj()
 
     def adapt(self, compliance: Compliance, firmness: float) -> None:
         """Anchor at the last z, with weights that are `firmness` over the compliances."""
@@ -73,16 +70,20 @@ class Misfit:
     def _anchor(self) -> Array:
         return self.residual
 
+    @abstractmethod
     def _parts(self, squares: Array) -> tuple[Parts, Any, Array]:
         """The parts that share a weight, their numbers of measurements and sums of `squares`."""
-        return Parts(by_columns=False), len(squares), squares.sum(keepdims=True)
 
 
 class DenseMisfit(Misfit):
-    """A step is one read of A, so a copy in single precision halves its time.
+    """All measurements share one weight.
 
-    Only the compiled loop gains: NumPy would convert the copy back at every step.
+    A step is one read of A, so a copy in single precision halves its time. Only the compiled loop
+    gains: NumPy would convert the copy back at every step.
     """
+
+    def _parts(self, squares: Array) -> tuple[Parts, Any, Array]:
+        return Parts(by_columns=False), len(squares), squares.sum(keepdims=True)
 
     @cached_property
     def _single(self) -> DenseMeasurements:
@@ -148,7 +149,7 @@ class EntryMisfit(Misfit):
 
     def _pull(self, left: Array, right: Array, dtype: Any) -> tuple[Array, Array]:
         if self.data.is_complex or not prefers_compiled():
-            return super()._pull(left, right, dtype)
+            return self._pull_by_products(left, right)
         self.error = np.empty_like(self.y)
         on_left, on_right = np.zeros(left.shape, dtype), np.zeros(right.shape, dtype)
         choose(pull_entries, np.inf)(
@@ -157,6 +158,15 @@ class EntryMisfit(Misfit):
             self.error, on_left, on_right,
         )  # fmt: skip
         return on_left, on_right
+
+    def _pull_by_products(self, left: Array, right: Array) -> tuple[Array, Array]:
+        if self.weights.size or self.offset:
+            self.error = self.y - self.data.forward_factors(left, right)
+            z = self.weights * (self.error + self.shift) if self.weights.size else self.error
+            pulled = self.data.adjoint(z)
+        else:
+            self.error, pulled = self.data.residual_and_adjoint(left, right)
+        return pulled @ right.conj(), (pulled.T @ left.conj()).conj()
 
     def _parts(self, squares: Array) -> tuple[Parts, Any, Array]:
         return Parts(True, self.data.rows, self.data.cols), 1, squares

@@ -14,6 +14,7 @@ def suits_single(program: Program, measurement_energy: float) -> bool:
     """`measurement_energy` is about the squared norm of one measurement's A_k."""
     data, sizes = program.data, (program.radius, measurement_energy**0.5)
     is_in_range = all(1 / c.SINGLE_RANGE < size < c.SINGLE_RANGE for size in sizes)
+    # A step's work grows with the cells of M, and with all of A if each measurement is dense.
     cells = math.prod(data.shape) if data.columnwise or data.entrywise else data.design_size
     return is_in_range and cells >= c.SINGLE_CELLS and not data.is_complex
 
